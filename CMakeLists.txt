@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.21)
+project(mpirepro VERSION 0.1.0 LANGUAGES C CXX)
+
+option(MPIREPRO_WERROR "Treat warnings as errors" OFF)
+option(MPIREPRO_SANITIZE "Build our own code under ASan and UBSan" OFF)
+option(MPIREPRO_TESTS "Build the tests" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_C_STANDARD 99)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# One translation unit a room builds several times faster from clean.
+set(CMAKE_UNITY_BUILD ON CACHE BOOL "Build each target as one translation unit")
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-missing-field-initializers
+                    $<$<BOOL:${MPIREPRO_WERROR}>:-Werror>)
+if(MPIREPRO_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+# The build tree has the installed layout, because the command finds its helpers from its own path.
+set(helper_folder lib/mpirepro)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+add_subdirectory(lib rooms)
+add_subdirectory(repro)
+if(MPIREPRO_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,57 @@
+# Each room is a target, and what it links is all that it may touch.
+function(room name)
+  cmake_parse_arguments(PARSE_ARGV 1 room "" "" "SOURCES;USES")
+  list(TRANSFORM room_SOURCES REPLACE "(.+)" "${name}/\\1.cpp")
+  add_library(mpirepro_${name} STATIC ${room_SOURCES})
+  add_library(mpirepro::${name} ALIAS mpirepro_${name})
+  target_include_directories(mpirepro_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  list(TRANSFORM room_USES PREPEND mpirepro::)
+  target_link_libraries(mpirepro_${name} PUBLIC ${room_USES} fmt::fmt)
+endfunction()
+
+room(support SOURCES files process text)
+room(case SOURCES analysis bounds case collective_rules data expr layout line_reader operations order
+                  parse print rma_rules rules types)
+room(model USES case
+     SOURCES builder collectives declarations epochs lower movement plan reductions side versions
+             windows)
+room(workloads USES case support SOURCES allgather allreduce comm_churn hub_spoke rma_window workloads)
+room(emit USES model SOURCES c_expr c_writer emit)
+room(verdict USES support SOURCES judge output verdict)
+room(worker USES model verdict SOURCES evaluator library machine memory)
+room(mpi USES support SOURCES cache installation traits)
+room(launch USES verdict SOURCES launch)
+room(runner USES emit launch mpi SOURCES compare journal runner setup)
+room(shrink USES case verdict SOURCES rank_passes rewrites search shrink step_passes value_passes)
+room(finding USES runner shrink SOURCES finding investigation proof readings report script suite)
+target_link_libraries(mpirepro_runner PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(mpirepro_finding PRIVATE nlohmann_json::nlohmann_json)
+
+# What runs beside and inside the ranks.
+add_executable(mpirepro-job launch/spawn_job.cpp)
+add_executable(mpirepro-rank launch/spawn_rank.cpp)
+add_library(mpirepro-yield MODULE launch/yield.c)
+add_library(mpirepro-worker MODULE worker/main.cpp)
+target_link_libraries(mpirepro-yield PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(mpirepro-worker PRIVATE mpirepro::worker ${CMAKE_DL_LIBS})
+set(helpers mpirepro-job mpirepro-rank mpirepro-yield mpirepro-worker)
+foreach(helper IN LISTS helpers)
+  target_include_directories(${helper} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+endforeach()
+set_target_properties(${helpers} PROPERTIES
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${helper_folder}
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${helper_folder})
+install(TARGETS ${helpers} DESTINATION ${helper_folder})
+add_custom_target(mpirepro_helpers)
+add_dependencies(mpirepro_helpers ${helpers})
+
+function(ship destination)
+  foreach(file IN LISTS ARGN)
+    get_filename_component(name ${file} NAME)
+    configure_file(${file} ${PROJECT_BINARY_DIR}/${destination}/${name} COPYONLY)
+  endforeach()
+  install(FILES ${ARGN} DESTINATION ${destination})
+endfunction()
+ship(${helper_folder} worker/binding.c worker/binding.h worker/calls.def worker/describe.c
+     runner/valgrind.supp)
+ship(${helper_folder}/suite finding/suite/CMakeLists.txt finding/suite/check.sh finding/suite/probe.c)

@@ -1,0 +1,115 @@
+#include "case/case.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+
+namespace mpirepro {
+namespace {
+
+template <typename Steps, typename Pointer>
+void collect_steps(Steps& steps, std::vector<Pointer>& into) {
+  for (auto& step : steps) {
+    into.push_back(&step);
+    collect_steps(step.body, into);
+  }
+}
+
+void erase_from(std::vector<Step>& steps, int& number,
+                const std::function<bool(const Step&, int)>& unwanted) {
+  std::vector<Step> kept;
+  for (Step& step : steps) {
+    const bool erase = unwanted(step, number++);
+    erase_from(step.body, number, unwanted);
+    if (!erase) {
+      kept.push_back(std::move(step));
+    } else if (!kept.empty() && !step.flag("overlap")) {
+      kept.back().args.erase("overlap");  // what it overlapped with is gone
+    }
+  }
+  steps = std::move(kept);
+}
+
+}  // namespace
+
+Step::Step(std::string_view operation, std::string subject_)
+    : op(find_operation(operation)), subject(std::move(subject_)) {
+  if (op == nullptr) throw std::logic_error(fmt::format("no operation named {}", operation));
+}
+
+const Value& Step::value(std::string_view key) const {
+  if (const auto given = args.find(key); given != args.end()) return given->second;
+  if (const Parameter* parameter = op->find(key)) return parameter->fallback;
+  throw std::logic_error(fmt::format("{} has no parameter {}", op->name, key));
+}
+
+std::string_view Step::word(std::string_view key) const {
+  if (op->find(key) == nullptr) return {};
+  const auto* text = std::get_if<std::string>(&value(key));
+  return text != nullptr ? std::string_view(*text) : std::string_view();
+}
+
+void Step::set(std::string_view key, Value new_value) {
+  const Parameter* parameter = op->find(key);
+  if (parameter == nullptr) {
+    throw std::logic_error(fmt::format("{} has no parameter {}", op->name, key));
+  }
+  if (new_value == parameter->fallback) {
+    args.erase(key);
+  } else {
+    args.insert_or_assign(parameter->key, std::move(new_value));
+  }
+}
+
+bool Step::operator==(const Step& other) const {
+  return op == other.op && name == other.name && subject == other.subject && args == other.args &&
+         body == other.body;
+}
+
+bool Case::operator==(const Case& other) const {
+  return ranks == other.ranks && ranks_per_node == other.ranks_per_node && env == other.env &&
+         instruments == other.instruments && steps == other.steps;
+}
+
+bool is_variable_name(std::string_view name) {
+  return !name.empty() && std::isdigit(static_cast<unsigned char>(name[0])) == 0 &&
+         std::all_of(name.begin(), name.end(),
+                     [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
+}
+
+CaseError::CaseError(const std::string& source, int line, const std::string& cause, int step_,
+                     std::vector<std::string_view> suspects_)
+    : std::invalid_argument(line > 0 ? fmt::format("{}:{}: {}", source, line, cause)
+                                     : fmt::format("{}: {}", source, cause)),
+      step(step_),
+      suspects(std::move(suspects_)) {}
+
+std::vector<const Step*> all_steps(const Case& c) {
+  std::vector<const Step*> steps;
+  collect_steps(c.steps, steps);
+  return steps;
+}
+
+std::vector<Step*> all_steps(Case& c) {
+  std::vector<Step*> steps;
+  collect_steps(c.steps, steps);
+  return steps;
+}
+
+void erase_steps(Case& c, const std::function<bool(const Step&, int)>& unwanted) {
+  int number = 0;
+  erase_from(c.steps, number, unwanted);
+}
+
+bool any_step_has(const Case& c, std::string_view flag) {
+  const auto steps = all_steps(c);
+  return std::any_of(steps.begin(), steps.end(), [&](const Step* s) { return s->flag(flag); });
+}
+
+Case without_diagnostics(Case c) {
+  erase_steps(c, [](const Step& step, int) { return step.flag("diagnostic"); });
+  return c;
+}
+
+}  // namespace mpirepro

@@ -1,0 +1,92 @@
+// The case: a small MPI program as plain data, one text for all ranks.
+#pragma once
+
+#include <map>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "case/operations.h"
+
+namespace mpirepro {
+
+struct Step {
+  const Operation* op = nullptr;
+  std::string name;     ///< what it declares
+  std::string subject;  ///< the communicator, window or datatype that it acts on
+  std::map<std::string_view, Value> args;  ///< only those that differ from their default
+  std::vector<Step> body;
+  int line = 0;  ///< in the text that it was read from; no part of its identity
+
+  Step() = default;
+  explicit Step(std::string_view operation, std::string subject_ = {});
+
+  [[nodiscard]] bool is(std::string_view operation) const { return op->name == operation; }
+  [[nodiscard]] const Value& value(std::string_view key) const;
+  /// Empty when the operation has no such parameter.
+  [[nodiscard]] std::string_view word(std::string_view key) const;
+  [[nodiscard]] bool flag(std::string_view key) const { return !word(key).empty(); }
+  [[nodiscard]] const Expr& expr(std::string_view key) const { return std::get<Expr>(value(key)); }
+  [[nodiscard]] std::int64_t number(std::string_view key) const { return expr(key).value; }
+  /// An RMA step that only locks, accesses and unlocks, with no barrier round it.
+  [[nodiscard]] bool runs_free() const { return args.contains("lock"); }
+  void set(std::string_view key, Value new_value);
+
+  bool operator==(const Step& other) const;
+};
+
+enum class Under : std::uint8_t { nothing, asan, valgrind };
+inline constexpr std::array<std::string_view, 3> under_names = {"nothing", "asan", "valgrind"};
+
+struct Instruments {
+  bool oracle = true;
+  bool canaries = true;
+  bool guard_pages = false;
+  bool heap_probe = false;
+  Under under = Under::nothing;
+  bool operator==(const Instruments&) const = default;
+};
+
+inline constexpr std::array<std::pair<std::string_view, bool Instruments::*>, 4> instrument_names = {
+    {{"oracle", &Instruments::oracle},
+     {"canaries", &Instruments::canaries},
+     {"guard_pages", &Instruments::guard_pages},
+     {"heap_probe", &Instruments::heap_probe}}};
+
+using Environment = std::map<std::string, std::string>;
+
+bool is_variable_name(std::string_view name);
+
+struct Case {
+  int ranks = 1;
+  int ranks_per_node = 0;  ///< 0: wherever the launcher puts them
+  Environment env;
+  Instruments instruments;
+  std::vector<Step> steps;
+  std::string source = "case";  ///< names it in errors; no part of its identity
+
+  bool operator==(const Case& other) const;
+};
+
+/// A case that is malformed, or is not legal MPI.
+class CaseError : public std::invalid_argument {
+ public:
+  CaseError(const std::string& source, int line, const std::string& cause, int step_ = -1,
+            std::vector<std::string_view> suspects_ = {});
+  int step;  ///< its number; see `all_steps`
+  std::vector<std::string_view> suspects;  ///< the parameters whose defaults may cure it
+};
+
+/// Every step, blocks before their bodies. A step's position here is its number.
+std::vector<const Step*> all_steps(const Case& c);
+std::vector<Step*> all_steps(Case& c);
+
+/// Removes each step, with its body, for which `unwanted(step, number)` holds.
+void erase_steps(Case& c, const std::function<bool(const Step&, int)>& unwanted);
+
+bool any_step_has(const Case& c, std::string_view flag);
+
+/// The control: the same case without its `diagnostic` steps.
+Case without_diagnostics(Case c);
+
+}  // namespace mpirepro

@@ -1,0 +1,56 @@
+// Prints a plan's statements as the lines of main. Internal to this room.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "emit/emit.h"
+
+namespace mpirepro {
+
+using Lines = std::vector<std::string>;
+
+/// `head` with its body: on one line when that is short, else indented, with braces if needed.
+Lines c_compound(const std::string& head, const Lines& body);
+
+/// `target ∘= term`, as a statement.
+std::string c_combine(const plan::Plan& plan, const plan::Fold& fold, const std::string& target);
+
+class CWriter {
+ public:
+  CWriter(const plan::Plan& plan, const EmitOptions& options) : plan_(plan), options_(options) {}
+
+  Lines block(const plan::Block& statements);
+
+  [[nodiscard]] bool uses_fail() const { return uses_fail_; }
+  [[nodiscard]] bool uses_check() const { return uses_check_; }
+
+  Lines operator()(const plan::Declare& s);
+  Lines operator()(const plan::Assign& s);
+  Lines operator()(const plan::Allocate& s);
+  Lines operator()(const plan::Release& s);
+  Lines operator()(const plan::Fill& s);
+  Lines operator()(const plan::Expect& s);
+  Lines operator()(const plan::Call& s);
+  Lines operator()(const plan::Loop& s);
+  Lines operator()(const plan::If& s);
+  Lines operator()(const plan::Mark& s);
+
+ private:
+  /// A declaration that may share a line with the last one, if that has the same type.
+  Lines declaration(const std::string& type, const std::string& declarator);
+  std::string element(const plan::Sweep& sweep) const;
+  std::string typed_value(const plan::Sweep& sweep, int context) const;
+  Lines over(const plan::Sweep& sweep, const std::string& last) const;
+  std::string loop_head(plan::Id counter, const Expr& from, const Expr& to) const;
+
+  const plan::Plan& plan_;
+  const EmitOptions& options_;
+  std::set<plan::Id> on_stack_;
+  std::string declared_type_;  ///< by the statement just printed
+  bool uses_fail_ = false;
+  bool uses_check_ = false;
+};
+
+}  // namespace mpirepro

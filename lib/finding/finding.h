@@ -1,0 +1,46 @@
+// A finding: a minimal case, its proven C program, and what the instruments said of it.
+#pragma once
+
+#include "runner/runner.h"
+#include "shrink/shrink.h"
+
+namespace mpirepro {
+
+inline constexpr int finding_format = 1;
+
+/// A C program that has shown the failure in fresh launches.
+struct Proof {
+  Failing source;  ///< the case that it was emitted from
+  Program program;
+  Verdict verdict;  ///< of one failing launch
+  int failures = 0;
+  int trials = 0;
+};
+
+/// What one instrument, or the control, made of the minimal case.
+struct Reading {
+  std::string name;
+  Verdict verdict;
+};
+
+struct Finding {
+  Failing original;
+  Proof proof;
+  std::vector<Reading> readings;
+  Variables inherited;  ///< MPI's settings in the environment that mpirepro ran in
+};
+
+/// Emits the smallest case of the history that fails as a C program too.
+std::optional<Proof> prove(Runner& runner, const Shrunk& shrunk);
+
+std::vector<Reading> take_readings(Runner& runner, const Proof& proof, const std::function<void(const std::string&)>& on_reading);
+
+/// "library", "program" or "disputed", with the reason unless it is the library.
+std::pair<std::string, std::string> blame(const Case& c);
+
+Variables inherited_settings();
+
+/// Writes case.mpir, repro.c, run.sh, report.md and, last, finding.json. Returns that JSON.
+std::string write_finding(const fs::path& folder, const Finding& finding, Runner& runner);
+
+}  // namespace mpirepro

@@ -1,0 +1,133 @@
+// Only a C program that fails in fresh launches proves a finding. Its heap is not the worker's, so
+// it may need other checks or a sharper instrument, and an earlier, larger case may be all that works.
+#include <fmt/core.h>
+
+#include "case/analysis.h"
+#include "emit/emit.h"
+#include "finding/finding.h"
+#include "model/lower.h"
+#include "shrink/rewrites.h"
+#include "support/text.h"
+
+namespace mpirepro {
+namespace {
+
+std::vector<std::string> opening_comment(const Failing& failing, const std::string& version) {
+  const auto [culprit, reason] = blame(failing.c);
+  return {fmt::format("{}, on {} with {}.", failing.verdict.signature.text(), counted(failing.c.ranks, "rank"), version),
+          culprit == "library" ? "Exits 0 on a correct MPI. run.sh has the settings." : reason};
+}
+
+/// Long enough for every call to take a scheduler's time slice on each rank, as spinning ones do.
+double patience(const Failing& failing, const Setup& setup) {
+  std::int64_t calls = 0;
+  for (const Facts& facts : analyse(failing.c).steps) calls += facts.executions;
+  const bool hangs = failing.verdict.signature.kind == FailureKind::hang;
+  const double seconds = (hangs ? 3 : 15) + failing.c.ranks * (0.3 + static_cast<double>(calls) * (hangs ? 0.001 : 0.02));
+  return setup.valgrind ? 10 * seconds : seconds;
+}
+
+/// The programs that might show the failure, plainest first.
+std::vector<Program> programs_for(const Failing& failing, const std::string& version) {
+  const Case& c = failing.c;
+  const FailureKind kind = failing.verdict.signature.kind;
+  const int step = failing.verdict.step;
+  std::vector<Program> programs;
+  const auto add = [&](const Checks& checks, bool heap_buffers, const Setup& setup) {
+    const EmitOptions options{heap_buffers, kind == FailureKind::mpi_error ? failing.verdict.signature.operation : "", opening_comment(failing, version)};
+    Program program{emit_c(lower(c, checks), options), c.ranks, setup, patience(failing, setup), kind == FailureKind::hang};
+    if (std::none_of(programs.begin(), programs.end(), [&](const Program& p) { return p.source == program.source && p.setup == setup; })) {
+      programs.push_back(std::move(program));
+    }
+  };
+  const Checks focused{true, false, false, false, step};
+  const Setup own = setup_for({.under = c.instruments.under}, c.env);
+  const bool in_memory = kind != FailureKind::wrong_result && kind != FailureKind::hang && kind != FailureKind::mpi_error;
+  if (kind == FailureKind::canary) {
+    const std::string& title = failing.verdict.signature.title;
+    const bool after = includes(title, "past the end");
+    const bool before = includes(title, "before the start");
+    add({false, !after && !before, before, after, step}, false, own);
+  } else {
+    add(focused, in_memory, own);
+  }
+  add({true, false, false, false}, true, own);
+  if (failing.verdict.signature.may_be_corruption()) {
+    // A preload that the finding needs is one more thing to get wrong, so glibc's comes late.
+    Setup perturbed = setup_for({.heap_probe = true}, c.env);
+    const Setup checked = perturbed;
+    perturbed.malloc_checks = false;
+    perturbed.env.erase("MALLOC_CHECK_");
+    if (kind != FailureKind::canary) add(focused, true, perturbed);
+    if (kind == FailureKind::canary) add(Checks{}, true, own);
+    add(focused, true, setup_for({.under = Under::asan}, c.env));
+    add(focused, true, checked);
+    add(focused, true, setup_for({.under = Under::valgrind}, c.env));
+  }
+  add(checks_for(c.instruments), true, own);
+  return programs;
+}
+
+/// A C program says less than the worker: it has no titles, and of a hang not even the call.
+bool shows(const Signature& wanted, const Verdict& verdict) {
+  if (!verdict.failed()) return false;
+  const Signature& seen = verdict.signature;
+  if (wanted.may_be_corruption()) return seen.may_be_corruption();
+  return seen.kind == wanted.kind && (seen.kind == FailureKind::hang || seen.operation == wanted.operation);
+}
+
+/// Launches the program until it has been measured, or has passed too often to be worth it.
+Proof measure(Runner& runner, const Failing& failing, const Program& program, double expected_rate) {
+  constexpr int cheap_ranks = 16;
+  Proof proof{failing, program};
+  const bool dear = program.setup.valgrind || program.ranks > cheap_ranks || failing.verdict.signature.kind == FailureKind::hang;
+  const int patience = program.setup.valgrind ? 1 : trials_to_trust(expected_rate, 0.01);
+  const auto wanted = [&] {
+    if (proof.failures == 0) return patience;
+    if (proof.failures == proof.trials && expected_rate >= 1) return dear ? 2 : 5;
+    return std::max(dear ? 8 : 20, proof.failures == 1 ? 2 * patience : 0);
+  };
+  for (int unclear = 0; proof.trials < wanted() && unclear < 3;) {
+    const Verdict verdict = runner.run(program);
+    if (verdict.outcome == Outcome::inconclusive) {
+      unclear += proof.trials == 0 && program.setup.valgrind ? 3 : 1;
+      continue;
+    }
+    ++proof.trials;
+    if (!shows(failing.verdict.signature, verdict)) continue;
+    if (++proof.failures == 1 || proof.verdict.output.empty()) proof.verdict = verdict;
+  }
+  return proof;
+}
+
+double rate_of(const Proof& proof) { return proof.failures < 2 ? 0 : 1.0 * proof.failures / proof.trials; }
+
+}  // namespace
+
+std::optional<Proof> prove(Runner& runner, const Shrunk& shrunk) {
+  const bool sure = shrunk.failures == shrunk.trials && !shrunk.looped;
+  const double expected_rate = sure ? 1 : std::min(0.7, 0.8 * shrunk.failures / std::max(shrunk.trials, 1));
+  const double good_rate = shrunk.looped ? 0.7 : expected_rate / 3;
+  std::vector<Failing> sources = {shrunk.history.back()};
+  if (Failing longer = sources[0]; shrunk.looped) {
+    Step& loop = longer.c.steps[0];
+    if (longer.c.steps.size() == 1 && loop.is("repeat")) loop.set("times", loop.expr("times") * 10);
+    if (longer.c != sources[0].c && is_valid(longer.c)) sources.push_back(std::move(longer));
+  }
+  const std::size_t minimal_sources = sources.size();
+  // Then back through the history, in growing strides.
+  for (std::size_t back = 1; back < shrunk.history.size(); back *= 2) sources.push_back(shrunk.history[shrunk.history.size() - 1 - back]);
+
+  std::optional<Proof> best;
+  for (std::size_t k = 0; k < sources.size() && !(best && k >= minimal_sources); ++k) {
+    for (const Program& program : programs_for(sources[k], runner.traits().version)) {
+      Proof proof = measure(runner, sources[k], program, expected_rate);
+      if (rate_of(proof) > 0 && rate_of(proof) >= good_rate) return proof;
+      if (rate_of(proof) > (best ? rate_of(*best) : 0)) best = std::move(proof);
+      if (best && shrunk.looped) break;  // a longer loop is a better cure than an instrument
+    }
+  }
+  return best;
+}
+
+}  // namespace mpirepro

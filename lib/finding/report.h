@@ -1,0 +1,11 @@
+// report.md: a finding as a maintainer wants to read it. Internal to this room.
+#pragma once
+
+#include "finding/finding.h"
+#include "finding/script.h"
+
+namespace mpirepro {
+
+std::string write_report(const Finding& finding, const Recipe& recipe, Runner& runner);
+
+}  // namespace mpirepro

@@ -1,0 +1,95 @@
+#include "finding/script.h"
+
+#include <fmt/core.h>
+
+#include "emit/emit.h"
+#include "support/text.h"
+
+namespace mpirepro {
+namespace {
+
+std::string quoted(const Arguments& words) {
+  std::string text;
+  for (const std::string& word : words) text += " " + shell_quote(word);
+  return text;
+}
+
+Arguments assignments(const Variables& env) {
+  Arguments words;
+  for (const auto& [name, value] : env) words.push_back(fmt::format("{}={}", name, value));
+  return words;
+}
+
+std::string preload_lines(const Recipe& recipe) {
+  std::string lines;
+  if (!recipe.preloads.empty()) {
+    // Through links, because LD_PRELOAD cannot hold a space or a colon.
+    lines = fmt::format(R"(if [ -z "${{NO_PRELOADS:-}}" ]; then
+  set --{}
+  for library; do
+    [ -f "$library" ] || cannot "$library is missing"
+    link=$(mktemp -u "$work/XXXXXX") && ln -s "$library" "$link" && preloads="$preloads $link"
+  done
+fi
+)", quoted(recipe.preloads));
+  }
+  if (recipe.setup.malloc_checks && !checking_allocator().empty()) lines += fmt::format("preloads=\"$preloads {}\"\n", checking_allocator());
+  return lines.empty() ? lines : "preloads=\n" + lines;
+}
+
+}  // namespace
+
+std::string run_script(const Recipe& recipe, const Installation& mpi) {
+  const std::string preloads = preload_lines(recipe);
+  std::string tool;
+  std::string tool_setup;
+  if (recipe.setup.valgrind) {
+    tool = quoted(valgrind_command()) + " --suppressions=\"$work/supp\"";
+    tool_setup = fmt::format("command -v valgrind >/dev/null || cannot 'valgrind is missing'\ncat >\"$work/supp\" <<'END'\n{}END\n", read_file(valgrind_suppressions()));
+  }
+  std::string defaults;
+  Variables launcher = launcher_defaults();
+  launcher["MPIEXEC_TIMEOUT"] = std::to_string(recipe.seconds);
+  for (const auto& [name, value] : launcher) defaults += fmt::format("export {0}=\"${{{0}:-{1}}}\"\n", name, value);
+  return fmt::format(R"(#!/bin/sh
+# Compiles repro.c and runs it on {ranks_text}. MPICC and MPIEXEC choose another MPI.
+# Exits 0 if the program passes, and {cannot} if it could not be run.
+set -u
+cannot() {{
+  echo "run.sh: $1" >&2
+  exit {cannot}
+}}
+work=$(mktemp -d) || cannot 'no temporary folder'
+trap 'rm -rf "$work"' EXIT
+trap 'exit 130' INT TERM
+
+set -- -o "$work/repro" "$(dirname "$0")/repro.c"{cflags}
+if [ -n "${{MPICC:-}}" ]; then set -- "$MPICC" "$@"; else set --{wrapper} "$@"{link}; fi
+"$@" || cannot 'repro.c does not compile'
+{preloads}{tool_setup}
+{defaults}export TMPDIR="$work"
+# shellcheck disable=SC2086 # MPIEXEC may hold options
+if [ -n "${{MPIEXEC:-}}" ]; then set -- $MPIEXEC; else set -- {launcher}; fi
+command -v "$1" >/dev/null || cannot "$1 is missing"
+"$@" -n {ranks}{env}{tool} "$work/repro"
+)",
+      fmt::arg("ranks_text", counted(recipe.ranks, "rank")), fmt::arg("cannot", wrong_size_status), fmt::arg("cflags", quoted(recipe.setup.cflags)),
+      fmt::arg("wrapper", (mpi.wrapper_env.empty() ? "" : " env" + quoted(assignments(mpi.wrapper_env))) + quoted({mpi.wrapper})),
+      fmt::arg("link", quoted(mpi.link_flags)), fmt::arg("preloads", preloads), fmt::arg("tool_setup", tool_setup), fmt::arg("defaults", defaults),
+      fmt::arg("launcher", shell_quote(mpi.launcher.string())), fmt::arg("ranks", recipe.ranks),
+      fmt::arg("env", recipe.setup.env.empty() && preloads.empty() ? "" : " env" + quoted(assignments(recipe.setup.env)) + (preloads.empty() ? "" : " LD_PRELOAD=\"$preloads\"")),
+      fmt::arg("tool", tool));
+}
+
+std::string short_commands(const Recipe& recipe, const Installation& mpi) {
+  Variables env = recipe.setup.env;
+  std::string preloads;
+  for (const std::string& preload : recipe.preloads) preloads += ":./" + fs::path(preload).filename().string();
+  if (recipe.setup.malloc_checks && !checking_allocator().empty()) preloads += ":" + checking_allocator();
+  if (!preloads.empty()) env["LD_PRELOAD"] = preloads.substr(1);
+  return fmt::format("{} -o repro repro.c{}\n{} -n {}{}{} ./repro", mpi.wrapper.filename().string(), quoted(recipe.setup.cflags),
+                     mpi.launcher.filename().string(), recipe.ranks, env.empty() ? "" : " env" + quoted(assignments(env)),
+                     recipe.setup.valgrind ? quoted(valgrind_command()) : "");
+}
+
+}  // namespace mpirepro

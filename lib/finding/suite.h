@@ -1,0 +1,17 @@
+// The regression suite: kept findings as plain CMake and CTest, which need no mpirepro.
+#pragma once
+
+#include "support/files.h"
+
+namespace mpirepro {
+
+struct Kept {
+  fs::path folder;
+  std::string affected;  ///< the MPI version on which it is a known failure
+};
+
+/// Adds the finding as the test `name`, or under a name made from its signature. If the suite has
+/// the same program already, that test gains the finding's MPI version.
+Kept keep_finding(const fs::path& finding, const fs::path& suite, std::string name);
+
+}  // namespace mpirepro

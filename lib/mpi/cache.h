@@ -1,0 +1,16 @@
+// The build cache: the worker, compiled for an MPI on first use, and what that MPI says of itself.
+#pragma once
+
+#include "mpi/installation.h"
+
+namespace mpirepro {
+
+/// MPIREPRO_CACHE, else mpirepro under XDG_CACHE_HOME or ~/.cache.
+fs::path cache_folder();
+
+fs::path worker_for(const Installation& mpi, const Arguments& flags = {});
+
+/// The output of the worker's --describe.
+std::string description_of(const Installation& mpi);
+
+}  // namespace mpirepro

@@ -1,0 +1,28 @@
+// The passes. Each only proposes; `Search` decides. Internal to this room.
+#pragma once
+
+#include "shrink/search.h"
+
+namespace mpirepro {
+
+/// Climbs from one rank to the first size at which the failure shows.
+void climb_ranks(Search& search);
+/// Tries the sizes that the climb stepped over, now that the case is small.
+void close_rank_gaps(Search& search);
+/// Tries each of the failing collective's algorithms on a few ranks.
+void force_algorithms(Search& search);
+
+/// Keeps only the failing step and what it needs.
+void isolate_failing_step(Search& search);
+void delete_steps(Search& search);
+void unwrap_blocks(Search& search);
+/// Uses a communicator's or datatype's parent in its place.
+void use_parents(Search& search);
+void drop_environment(Search& search);
+
+void restore_defaults(Search& search);
+void plainer_declarations(Search& search);
+void simplify_expressions(Search& search);
+void lower_numbers(Search& search);
+
+}  // namespace mpirepro

@@ -1,0 +1,144 @@
+// Fewer ranks. Failure is not monotone in ranks, so sizes are tried from below.
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "case/analysis.h"
+#include "shrink/passes.h"
+#include "shrink/rewrites.h"
+
+namespace mpirepro {
+namespace {
+
+using Answer = Search::Answer;
+
+constexpr int every_size_to = 8;
+
+int divide_up(int a, int b) { return (a + b - 1) / b; }
+
+/// The size of the largest communicator that runs the failing step.
+int failing_size(const Search& search) {
+  if (search.verdict().step < 0) return search.best().ranks;
+  const Analysis analysis = analyse(search.best());
+  const auto& sizes = analysis.at(search.verdict().step).sizes;
+  return sizes.empty() ? search.best().ranks : sizes.back();
+}
+
+Case resized(Case c, int ranks) {
+  if (c.ranks_per_node > 0) c.ranks_per_node = divide_up(ranks, divide_up(c.ranks, c.ranks_per_node));
+  c.ranks = ranks;
+  return repair(std::move(c));
+}
+
+/// The best case on fewer ranks, and the rewrites that may keep its failure alive there.
+std::vector<Case> forms_at(const Search& search, int ranks) {
+  const Case& best = search.best();
+  const int step = search.verdict().step;
+  const int shortfall = divide_up(best.ranks, ranks);
+  const Case whole = as_one_group(best, step);
+  const auto repeated = [&](const Case& c) {
+    const Case head = cut_after(c, step);
+    return looped(head, affordable_loop(head, std::min(shortfall, 200)));
+  };
+  std::vector<Case> forms;
+  for (const Case& form : {whole, scaled(whole, divide_up(failing_size(search), ranks)), scaled(whole, std::min(shortfall, 1000)),
+                           repeated(whole), best, repeated(best)}) {
+    Case valid = resized(form, ranks);
+    if (!valid.steps.empty() && std::find(forms.begin(), forms.end(), valid) == forms.end()) forms.push_back(std::move(valid));
+  }
+  return forms;
+}
+
+/// One case that runs all the forms in turn: a launch costs far more than its steps.
+Case in_sequence(const std::vector<Case>& forms) {
+  Case all = forms[0];
+  if (forms.size() == 1) return all;
+  all.steps.clear();
+  for (const Case& form : forms) {
+    all.steps.emplace_back("repeat");
+    all.steps.back().body = form.steps;
+  }
+  return all;
+}
+
+bool fails_at(Search& search, int ranks) {
+  std::vector<Case> forms = forms_at(search, ranks);
+  if (forms.empty()) return false;
+  const bool was_lenient = std::exchange(search.lenient, true);  // fewer ranks outweigh the signature
+  const auto any_fails = [&] {
+    const Case all = in_sequence(forms);
+    const Answer answer = is_valid(all) ? search.consider(all, Search::Care::great) : Answer::unclear;
+    if (answer != Answer::unclear) return answer == Answer::accepted;
+    // Another failure may have ended the run before the form that matters.
+    return std::any_of(forms.begin(), forms.end(), [&](const Case& form) { return search.offer(form); });
+  };
+  bool found = any_fails();
+  if (!found && search.probe_may_help() && (ranks <= every_size_to || search.target().kind != FailureKind::mpi_error)) {
+    for (Case& form : forms) form.instruments.heap_probe = true;
+    found = any_fails();
+  }
+  search.lenient = was_lenient;
+  return found;
+}
+
+/// Every size to 8, then 12, 16, 24, 32, 48 and so on, each odd if the failing size is.
+std::set<int> ladder(int failing, int below) {
+  std::set<int> sizes = {failing};
+  for (int size = 1; size <= every_size_to; ++size) sizes.insert(size);
+  for (int power = every_size_to; power < below; power *= 2) {
+    sizes.insert({power + failing % 2, power + power / 2 + failing % 2});
+  }
+  sizes.erase(sizes.lower_bound(below), sizes.end());
+  return sizes;
+}
+
+}  // namespace
+
+void climb_ranks(Search& search) {
+  for (const int ranks : ladder(failing_size(search), search.best().ranks)) {
+    if (fails_at(search, ranks)) return;
+  }
+}
+
+void close_rank_gaps(Search& search) {
+  // Trying every size below n costs about n²/2 ranks.
+  constexpr int affordable_size = 16;
+  const int ranks = search.best().ranks;
+  const int exhaustive = ranks <= affordable_size ? ranks - 1 : every_size_to;
+  for (int size = 1; size < ranks; ++size) {
+    if ((size <= exhaustive || (ranks % size == 0 && ranks < search.input.original.ranks)) && fails_at(search, size)) return;
+  }
+  // Further up, look for where the run of failing sizes that holds the best one begins.
+  const std::set<int> rungs = ladder(0, ranks);
+  for (const int stride : {1, 2}) {
+    int passes = std::max(exhaustive, rungs.empty() ? 0 : *rungs.rbegin());
+    if (search.best().ranks - stride <= exhaustive || !fails_at(search, search.best().ranks - stride)) continue;
+    while (search.best().ranks - passes > stride) {
+      const int middle = search.best().ranks - std::max((search.best().ranks - passes) / (2 * stride), 1) * stride;
+      if (!fails_at(search, middle)) passes = middle;
+    }
+    return;
+  }
+}
+
+void force_algorithms(Search& search) {
+  constexpr int most_ranks = 4;
+  if (!search.input.algorithms || search.verdict().step < 0) return;
+  const Case whole = as_one_group(search.best(), search.verdict().step);
+  const Step& step = *all_steps(whole).at(static_cast<std::size_t>(search.verdict().step));
+  if (step.op->family != Operation::Family::collective) return;
+  const auto settings = search.input.algorithms((step.word("mode") == "blocking" ? "" : "i") + std::string(step.op->name));
+  for (int ranks = 2; ranks <= most_ranks && ranks < whole.ranks; ++ranks) {
+    for (const Environment& setting : settings) {
+      Case forced = resized(whole, ranks);
+      for (const auto& [name, value] : setting) forced.env[name] = value;
+      // A forced algorithm can break in ways of its own, so no other signature may stand in.
+      const bool was_lenient = std::exchange(search.lenient, false);
+      const Answer answer = search.consider(forced, Search::Care::glance);
+      search.lenient = was_lenient;
+      if (answer == Answer::accepted) return;
+    }
+  }
+}
+
+}  // namespace mpirepro

@@ -1,0 +1,127 @@
+#include "shrink/rewrites.h"
+
+#include <algorithm>
+#include <set>
+
+#include "case/analysis.h"
+
+namespace mpirepro {
+namespace {
+
+constexpr std::int64_t affordable_steps = 20'000;
+
+std::int64_t executed_steps(const std::vector<Step>& steps) {
+  std::int64_t count = 0;
+  for (const Step& step : steps) {
+    const bool block = step.op->family == Operation::Family::block;
+    count += block ? executed_steps(step.body) * (step.is("repeat") ? step.number("times") : 1) : 1;
+  }
+  return count;
+}
+
+int descendants(const Step& step) {
+  int count = 0;
+  for (const Step& inner : step.body) count += 1 + descendants(inner);
+  return count;
+}
+
+bool splice_body(std::vector<Step>& steps, const Step* block) {
+  for (auto at = steps.begin(); at != steps.end(); ++at) {
+    if (&*at == block) {
+      std::vector<Step> body = std::move(at->body);
+      steps.insert(steps.erase(at), body.begin(), body.end());
+      return true;
+    }
+    if (splice_body(at->body, block)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+Case looped(Case c, std::int64_t times) {
+  if (times == 1) return c;
+  Step loop("repeat");
+  loop.set("times", Expr(times));
+  loop.body = std::move(c.steps);
+  c.steps = {std::move(loop)};
+  return c;
+}
+
+std::int64_t affordable_loop(const Case& c, std::int64_t wanted) {
+  return std::clamp<std::int64_t>(affordable_steps / std::max<std::int64_t>(executed_steps(c.steps), 1), 1, wanted);
+}
+
+Case scaled(Case c, std::int64_t factor) {
+  for (Step* step : all_steps(c)) {
+    for (const Parameter& parameter : step->op->parameters) {
+      if (parameter.scales) step->set(parameter.key, step->expr(parameter.key) * factor);
+    }
+  }
+  return c;
+}
+
+Case cut_after(Case c, int step) {
+  std::size_t kept = 0;
+  for (int number = 0; kept < c.steps.size() && (step < 0 || number <= step); ++kept) number += 1 + descendants(c.steps[kept]);
+  c.steps.resize(kept);
+  return c;
+}
+
+Case without_unused(Case c, const std::string& keep) {
+  for (std::size_t before = 0; before != all_steps(c).size();) {
+    before = all_steps(c).size();
+    std::set<std::string, std::less<>> used = {keep};
+    for (const Step* step : all_steps(c)) {
+      if (!step->is("free")) used.insert(step->subject);
+      for (const Parameter& parameter : step->op->parameters) {
+        if (parameter.form == Parameter::Form::type) used.emplace(step->word(parameter.key));
+      }
+    }
+    erase_steps(c, [&](const Step& step, int) {
+      if (step.op->family == Operation::Family::block) return step.body.empty();
+      return step.is("free") ? !used.contains(step.subject) : !step.name.empty() && !used.contains(step.name);
+    });
+  }
+  return c;
+}
+
+Case replaced_by_parent(Case c, int declaration) {
+  const Case before = c;
+  const Analysis analysis = analyse(before);
+  const Object& object = *analysis.at(declaration).declared;
+  const std::string parent = object.parent != nullptr ? object.parent->name : "int";
+  const auto steps = all_steps(c);
+  for (const Facts& facts : analysis.steps) {
+    Step& step = *steps[static_cast<std::size_t>(facts.number)];
+    if (facts.subject == &object) step.subject = parent;
+    for (const Parameter& parameter : step.op->parameters) {
+      if (parameter.form != Parameter::Form::type || (parameter.key == "type" ? facts.type : facts.far_type) != &object) continue;
+      if (!step.word(parameter.key).empty()) step.set(parameter.key, parent);
+      if (parameter.key == "type" && object.parent != nullptr && step.op->find("count") != nullptr) {
+        step.set("count", step.expr("count") * (object.layout.elements / object.parent->layout.elements));
+      }
+    }
+  }
+  erase_steps(c, [&](const Step& step, int number) {
+    return number == declaration || (step.is("free") && analysis.at(number).subject == &object);
+  });
+  return c;
+}
+
+Case unwrapped(Case c, int block) {
+  splice_body(c.steps, all_steps(c).at(static_cast<std::size_t>(block)));
+  return c;
+}
+
+Case as_one_group(Case c, int step) {
+  int number = 0;
+  for (Step* each : all_steps(c)) {
+    if (each->is("split")) each->set("by", Expr(0));
+    if (each->is("on") && step >= 0) each->set("where", Expr(number < step && step <= number + descendants(*each) ? 1 : 0));
+    ++number;
+  }
+  return c;
+}
+
+}  // namespace mpirepro

@@ -1,0 +1,32 @@
+// Changes to a case that several passes make. Steps are named by number, as in `all_steps`.
+#pragma once
+
+#include "case/case.h"
+
+namespace mpirepro {
+
+/// The whole case in a loop, unless `times` is 1.
+Case looped(Case c, std::int64_t times);
+
+/// At most `wanted`, and no more than keeps a launch of the looped case short.
+std::int64_t affordable_loop(const Case& c, std::int64_t wanted);
+
+/// With every count and offset multiplied.
+Case scaled(Case c, std::int64_t factor);
+
+/// Without what follows the top-level step that holds this one.
+Case cut_after(Case c, int step);
+
+/// Without empty blocks, and without declarations that nothing uses, other than `keep`.
+Case without_unused(Case c, const std::string& keep);
+
+/// The declaration is dropped, and its users get what it was made from.
+Case replaced_by_parent(Case c, int declaration);
+
+/// The block's body takes its place.
+Case unwrapped(Case c, int block);
+
+/// Every split keeps all ranks together, and every rank runs the groups that hold `step`.
+Case as_one_group(Case c, int step);
+
+}  // namespace mpirepro

@@ -1,0 +1,172 @@
+#include "shrink/search.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "case/analysis.h"
+#include "case/order.h"
+#include "case/text.h"
+#include "shrink/rewrites.h"
+
+namespace mpirepro {
+namespace {
+
+/// Above this many ranks, launches are too dear to spend on measuring a failure that seems sure.
+constexpr int cheap_ranks = 16;
+constexpr int trials_if_sure = 4;
+constexpr int trials_if_flaky = 12;
+constexpr int inconclusive_retries = 2;
+constexpr int inconclusive_limit = 30;
+constexpr double rare = 0.1;
+
+}  // namespace
+
+int trials_to_trust(double rate, double chance) {
+  return rate >= 1 ? 1 : static_cast<int>(std::ceil(std::log(chance) / std::log(1 - std::max(rate, rare))));
+}
+
+Search::Search(const ShrinkInput& input_, const Verdict& failure, int passes) : input(input_), target_(failure.signature) {
+  tallies_[print_case(input.original)] = {passes + 1, 1, 0, failure};
+  // A rough guess will do until a small case makes measuring cheap.
+  if (passes > 0) rate_ = 0.9;
+  adopt(input.original, failure);
+}
+
+bool Search::matches(const Verdict& verdict) const {
+  return verdict.failed() && compare(target_, verdict.signature) != Likeness::different;
+}
+
+const Search::Tally* Search::sample(const Case& c, std::int64_t loop, int trials, bool until_failure) {
+  const Case launched = looped(c, loop);
+  if (loop > 1 && !is_valid(launched)) return nullptr;
+  Tally& tally = tallies_[print_case(launched)];
+  for (int retries = 0; tally.trials < trials && !(until_failure && (tally.failures > 0 || tally.others > 2));) {
+    const Verdict verdict = input.run(launched);
+    if (verdict.outcome == Outcome::inconclusive) {
+      if (++inconclusive_in_a_row_ == inconclusive_limit) {
+        throw std::runtime_error("launch after launch is inconclusive: " + verdict.detail);
+      }
+      if (++retries > inconclusive_retries) return nullptr;
+      continue;
+    }
+    inconclusive_in_a_row_ = 0;
+    ++tally.trials;
+    if (!matches(verdict)) {
+      tally.others += verdict.failed() ? 1 : 0;
+    } else if (++tally.failures == 1 || verdict.signature == target_) {
+      tally.failure = verdict;
+    }
+  }
+  return &tally;
+}
+
+Search::Answer Search::consider(const Case& candidate, Care care) {
+  if (!simpler(candidate, best()) || !is_valid(candidate)) return Answer::passes;
+  const int trials = care == Care::glance ? 1 : trials_to_trust(rate_, care == Care::great ? 0.005 : 0.05);
+  const Tally* tally = sample(candidate, loop_, trials, true);
+  if (tally == nullptr) return Answer::unclear;
+  if (tally->failures == 0) return tally->others > 0 ? Answer::unclear : Answer::passes;
+  const bool trades_signature = verdict().signature == target_ && tally->failure.signature != target_;
+  if (trades_signature && !lenient && rate_ >= 1) return Answer::unclear;
+  Verdict failure = tally->failure;
+  if (!needs_preloads(candidate, failure)) return Answer::unclear;
+  if (loop_ > 1 && failure.step >= 0) --failure.step;
+  adopt(candidate, failure);
+  return Answer::accepted;
+}
+
+bool Search::needs_preloads(const Case& candidate, const Verdict& failure) {
+  if (!input.run_bare || preloads_matter_ == false) return true;
+  // The bug that a changed signature slipped into may be a flaky one.
+  const int trials = failure.signature == target_ ? 1 : 3;
+  bool fails_bare = false;
+  for (int k = 0; k < trials && !fails_bare; ++k) fails_bare = matches(input.run_bare(looped(candidate, loop_)));
+  if (!preloads_matter_) {
+    const Verdict original = fails_bare ? input.run_bare(input.original) : Verdict{};
+    preloads_matter_ = !original.failed() || original.signature != target_;
+  }
+  return !fails_bare || !*preloads_matter_;
+}
+
+void Search::adopt(const Case& c, const Verdict& failure) {
+  best_ = {c, failure};
+  Failing launched{looped(c, loop_), failure};
+  if (loop_ > 1 && failure.step >= 0) ++launched.verdict.step;
+  history_.push_back(std::move(launched));
+  ++epoch_;
+  if (input.on_best) input.on_best(history_.back().c, history_.back().verdict);
+}
+
+void Search::calibrate() {
+  if (best().ranks > cheap_ranks && rate_ >= 1) return;
+  const Tally* tally = sample(best(), loop_, trials_if_sure, false);
+  if (tally == nullptr || (tally->failures == tally->trials && rate_ >= 1)) return;
+  if (input.on_phase) input.on_phase("measuring a flaky failure");
+  tally = sample(best(), loop_, trials_if_flaky, false);
+  if (tally == nullptr) return;
+  // The case is the best because it failed once, so that failure says nothing of its rate.
+  const double rate = (tally->failures - 1.0) / (tally->trials + 1.0);
+  const double before = rate_;
+  rate_ = std::min(rate_, rate);
+  if (rate < 0.7 && rate < rate_when_looped_ / 2) raise_rate();
+  if (trials_to_trust(rate_, 0.05) > trials_to_trust(before, 0.05)) ++epoch_;
+}
+
+void Search::raise_rate() {
+  constexpr int trials = 8;
+  rate_when_looped_ = rate_;
+  const std::int64_t loop = affordable_loop(best(), loop_ == 1 ? 100 : loop_ * 10);
+  const Tally* tally = loop > loop_ ? sample(best(), loop, trials, false) : nullptr;
+  if (tally == nullptr) return;
+  const double rate = tally->failures / (trials + 1.0);
+  if (rate < 0.7 && rate < rate_ + 0.4) return;
+  loop_ = loop;
+  rate_ = std::min(rate, 0.8);
+  rate_when_looped_ = 2 * rate_;
+  adopt(best(), verdict());
+}
+
+bool Search::probe_may_help() const {
+  const FailureKind kind = target_.kind;
+  return !probe_tried_ && !best().instruments.heap_probe && best().instruments.under == Under::nothing &&
+         (kind == FailureKind::heap || kind == FailureKind::crash || kind == FailureKind::mpi_error);
+}
+
+void Search::try_heap_probe() {
+  if (!probe_may_help() || best().ranks == input.original.ranks) return;
+  probe_tried_ = true;
+  Case probed = best();
+  probed.instruments.heap_probe = true;
+  const Tally* tally = sample(probed, loop_, 1, true);
+  if (tally == nullptr || tally->failures == 0 || tally->failure.signature.kind != FailureKind::heap) return;
+  Verdict failure = tally->failure;
+  if (loop_ > 1 && failure.step >= 0) --failure.step;
+  adopt(probed, failure);
+}
+
+Shrunk Search::finish() {
+  const auto switch_to = [&](const Case& c, std::int64_t loop, int trials, int misses) {
+    for (int k = 1; k <= trials; ++k) {
+      const Tally* tally = sample(c, loop, k, false);
+      if (tally == nullptr || tally->trials - tally->failures > misses) return false;
+    }
+    Verdict failure = sample(c, loop, trials, false)->failure;
+    loop_ = loop;
+    if (loop > 1 && failure.step >= 0) --failure.step;
+    adopt(c, failure);
+    return true;
+  };
+  if (best().instruments != input.original.instruments) {
+    Case plain = best();
+    plain.instruments = input.original.instruments;
+    switch_to(plain, loop_, 3, 0);
+  }
+  const bool raised = loop_ > 1;
+  for (std::int64_t loop = 1; raised && loop <= affordable_loop(best(), 10 * loop_); loop *= 10) {
+    if (switch_to(best(), loop, 10, 0)) break;
+  }
+  const Tally& tally = tallies_[print_case(history_.back().c)];
+  return {history_.front().verdict, history_, tally.failures, tally.trials, raised};
+}
+
+}  // namespace mpirepro

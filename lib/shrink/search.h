@@ -1,0 +1,69 @@
+// The gate that every candidate goes through, and the best case so far. Internal to this room.
+#pragma once
+
+#include <map>
+
+#include "shrink/shrink.h"
+
+namespace mpirepro {
+
+class Search {
+ public:
+  /// `passes` is how often the original passed before it gave `failure`.
+  Search(const ShrinkInput& input_, const Verdict& failure, int passes);
+
+  enum class Answer : std::uint8_t { accepted, passes, unclear };
+  enum class Care : std::uint8_t { glance, usual, great };
+
+  /// Takes the candidate if it is valid, simpler than the best, and fails in the same way.
+  Answer consider(const Case& candidate, Care care);
+  bool offer(const Case& candidate) { return consider(candidate, Care::usual) == Answer::accepted; }
+
+  [[nodiscard]] const Case& best() const { return best_.c; }
+  [[nodiscard]] const Verdict& verdict() const { return best_.verdict; }
+  [[nodiscard]] const Signature& target() const { return target_; }
+  /// Counts changes of the best case and of what a rejection is worth.
+  [[nodiscard]] int epoch() const { return epoch_; }
+
+  /// Measures how reliably the best fails, and adapts to a flaky failure.
+  void calibrate();
+  /// Whether a candidate that passes is worth another launch under the heap probe.
+  [[nodiscard]] bool probe_may_help() const;
+  /// Keeps the heap probe on from here, if it sees the failure: damage shows by luck without it.
+  void try_heap_probe();
+  /// Takes off the aids that the failure can do without.
+  Shrunk finish();
+
+  const ShrinkInput& input;
+  /// Whether a candidate may trade the original's signature for one that stands in for it.
+  bool lenient = false;
+
+ private:
+  struct Tally {
+    int trials = 0;
+    int failures = 0;
+    int others = 0;  ///< different failures
+    Verdict failure;
+  };
+  /// Launches until the case has had `trials`, or with `until_failure` has failed. Null if its
+  /// launches are inconclusive.
+  const Tally* sample(const Case& c, std::int64_t loop, int trials, bool until_failure);
+  [[nodiscard]] bool matches(const Verdict& verdict) const;
+  bool needs_preloads(const Case& candidate, const Verdict& failure);
+  void adopt(const Case& c, const Verdict& failure);
+  void raise_rate();
+
+  Signature target_;
+  Failing best_;
+  std::vector<Failing> history_;
+  std::map<std::string, Tally> tallies_;
+  int epoch_ = 0;
+  double rate_ = 1;
+  double rate_when_looped_ = 2;  ///< the rate at the last try of a loop
+  std::int64_t loop_ = 1;        ///< every candidate runs in a loop of this many passes
+  bool probe_tried_ = false;
+  std::optional<bool> preloads_matter_;
+  int inconclusive_in_a_row_ = 0;
+};
+
+}  // namespace mpirepro

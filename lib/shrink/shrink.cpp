@@ -1,0 +1,80 @@
+#include "shrink/shrink.h"
+
+#include "shrink/passes.h"
+
+namespace mpirepro {
+namespace {
+
+struct Pass {
+  const char* name;
+  void (*run)(Search&);
+};
+
+constexpr std::array structure_passes = std::to_array<Pass>({
+    {"isolating the failing step", isolate_failing_step},
+    {"deleting steps", delete_steps},
+    {"unwrapping blocks", unwrap_blocks},
+    {"dropping communicators and datatypes", use_parents},
+});
+
+constexpr std::array value_passes = std::to_array<Pass>({
+    {"restoring defaults", restore_defaults},
+    {"lowering numbers", lower_numbers},
+    {"simplifying expressions", simplify_expressions},
+    {"simplifying declarations", plainer_declarations},
+    {"dropping settings", drop_environment},
+});
+
+/// Whether the pass changed anything.
+bool advance(Search& search, const Pass& pass) {
+  if (search.input.on_phase) search.input.on_phase(pass.name);
+  const int before = search.epoch();
+  pass.run(search);
+  return search.epoch() != before;
+}
+
+template <typename Passes>
+bool advance_all(Search& search, const Passes& passes) {
+  bool changed = false;
+  for (const Pass& pass : passes) changed = advance(search, pass) || changed;
+  return changed;
+}
+
+bool trade_signature_for_steps(Search& search) {
+  search.lenient = true;
+  const bool changed = advance_all(search, structure_passes);
+  search.lenient = false;
+  return changed;
+}
+
+void descend(Search& search) {
+  const Pass measure{"measuring", [](Search& s) {
+                       s.try_heap_probe();
+                       s.calibrate();
+                     }};
+  advance(search, {"trying fewer ranks", climb_ranks});
+  advance(search, measure);
+  // Each stage runs only when those before it have nothing left, and progress starts them over.
+  while (advance_all(search, structure_passes) || advance_all(search, value_passes) || advance(search, measure) ||
+         advance(search, {"trying fewer ranks", close_rank_gaps}) || trade_signature_for_steps(search) ||
+         advance(search, {"forcing algorithms", force_algorithms})) {
+  }
+}
+
+}  // namespace
+
+Shrunk shrink(const ShrinkInput& input) {
+  if (input.on_phase) input.on_phase("confirming the failure");
+  Verdict verdict;
+  for (int passes = 0; passes < input.attempts; ++passes) {
+    verdict = (input.confirm ? input.confirm : input.run)(input.original);
+    if (verdict.outcome == Outcome::inconclusive) break;
+    if (verdict.passed()) continue;
+    Search search(input, verdict, passes);
+    descend(search);
+    return search.finish();
+  }
+  return {verdict};
+}
+
+}  // namespace mpirepro

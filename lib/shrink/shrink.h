@@ -1,0 +1,49 @@
+// The shrinker. It knows only "try this case, give me a verdict".
+#pragma once
+
+#include <functional>
+
+#include "case/case.h"
+#include "verdict/verdict.h"
+
+namespace mpirepro {
+
+using Trial = std::function<Verdict(const Case&)>;
+
+struct ShrinkInput {
+  Case original;
+  Trial run;
+  /// For the original, where a hasty verdict will not do. Defaults to `run`.
+  Trial confirm = {};
+  /// The same without the user's preloads, if there are any. A candidate that fails here too,
+  /// when the original does not, has slipped into another bug.
+  Trial run_bare = {};
+  /// The settings that force each algorithm of a collective ("allgather", "ibcast").
+  std::function<std::vector<Environment>(const std::string&)> algorithms = {};
+  /// How often the original may pass before it counts as not failing.
+  int attempts = 12;
+  std::function<void(const std::string&)> on_phase = {};
+  std::function<void(const Case&, const Verdict&)> on_best = {};
+};
+
+struct Failing {
+  Case c;
+  Verdict verdict;
+};
+
+struct Shrunk {
+  Verdict original;  ///< if this is no failure, the rest is empty
+  /// Each case that was the best so far. The last is the minimum.
+  std::vector<Failing> history;
+  int failures = 0;  ///< of the minimum
+  int trials = 0;
+  bool looped = false;  ///< a loop round the case raises its failure rate
+};
+
+/// Throws std::runtime_error when launch after launch is inconclusive.
+Shrunk shrink(const ShrinkInput& input);
+
+/// How many passes in a row leave at most this chance that a failure of this rate was missed.
+int trials_to_trust(double rate, double chance);
+
+}  // namespace mpirepro

@@ -1,0 +1,121 @@
+// Fewer statements and settings.
+#include <algorithm>
+
+#include "case/analysis.h"
+#include "case/order.h"
+#include "shrink/passes.h"
+#include "shrink/rewrites.h"
+
+namespace mpirepro {
+namespace {
+
+using Family = Operation::Family;
+
+const Step& step_at(const Case& c, int number) { return *all_steps(c).at(static_cast<std::size_t>(number)); }
+
+/// The name that the failing step declares or frees, which must stay though nothing uses it.
+std::string failing_name(const Search& search) {
+  if (search.verdict().step < 0) return "";
+  const Step& step = step_at(search.best(), search.verdict().step);
+  return step.name.empty() ? step.subject : step.name;
+}
+
+/// Applies a rewrite to every step for which `wanted` holds, last first so that numbers stay put.
+Case for_all(Case c, const std::function<bool(const Step&)>& wanted, Case (*rewrite)(Case, int)) {
+  for (int number = step_count(c); number-- > 0;) {
+    if (!wanted(step_at(c, number))) continue;
+    if (Case changed = rewrite(c, number); is_valid(changed)) c = std::move(changed);
+  }
+  return c;
+}
+
+bool is_block(const Step& step) { return step.op->family == Family::block; }
+bool has_parent(const Step& step) { return step.op->declares == Space::comm || step.op->declares == Space::type; }
+
+/// Offers the rewrite of each step for which `wanted` holds.
+void offer_each(Search& search, bool (*wanted)(const Step&), Case (*rewrite)(Case, int)) {
+  for (int number = step_count(search.best()); number-- > 0;) {
+    if (number < step_count(search.best()) && wanted(step_at(search.best(), number))) {
+      search.offer(repair(rewrite(search.best(), number)));
+    }
+  }
+}
+
+/// A launch is wasted on a case that no longer makes the failing call.
+bool may_still_fail(const Search& search, const Case& c) {
+  if (search.verdict().step < 0 || search.target().may_be_corruption()) return !c.steps.empty();
+  const Step& failing = step_at(search.best(), search.verdict().step);
+  const auto steps = all_steps(c);
+  return failing.is("free") || std::any_of(steps.begin(), steps.end(), [&](const Step* s) { return s->op == failing.op; });
+}
+
+}  // namespace
+
+void isolate_failing_step(Search& search) {
+  const int failing = search.verdict().step;
+  if (failing < 0) return;
+  const Case best = search.best();
+  const Analysis analysis = analyse(best);
+  // Keeps the failing step, those for which `also` holds, and what they need.
+  const auto slice = [&](const std::function<bool(const Facts&)>& also) {
+    Case c = best;
+    erase_steps(c, [&](const Step& step, int number) {
+      const Facts& facts = analysis.at(number);
+      const bool holds_failing = number <= failing && failing < facts.end;
+      if (step.op->family == Family::block) return !holds_failing && !also(facts);
+      return !holds_failing && step.op->family != Family::declaration && !also(facts);
+    });
+    return without_unused(repair(std::move(c)), failing_name(search));
+  };
+  const Case alone = slice([](const Facts&) { return false; });
+  const Case in_world = for_all(alone, [](const Step& s) { return s.op->declares == Space::comm; }, replaced_by_parent);
+  const Case once = for_all(in_world, is_block, unwrapped);
+  // A failure that needs many calls may take them all from the one step.
+  const std::int64_t others = std::max(step_count(best) - step_count(alone), 1) + 1;
+  const Case often = looped(in_world, affordable_loop(in_world, others));
+  const Object* subject = analysis.at(failing).subject;
+  const Case same_subject = slice([&](const Facts& facts) { return facts.subject == subject; });
+  const Case own_block = slice([&](const Facts& facts) {
+    int top = failing;
+    while (analysis.at(top).block >= 0) top = analysis.at(top).block;
+    return top <= facts.number && facts.number < analysis.at(top).end;
+  });
+  for (const Case& candidate : {once, in_world, alone, often, same_subject, own_block, repair(cut_after(best, failing))}) {
+    if (may_still_fail(search, candidate) && search.offer(candidate)) return;
+  }
+}
+
+void delete_steps(Search& search) {
+  for (int chunk = std::max(step_count(search.best()) / 2, 1); chunk > 0; chunk /= 2) {
+    for (int end = step_count(search.best()); end > 0; end = std::min(end - chunk, step_count(search.best()))) {
+      Case c = search.best();
+      const int failing = search.verdict().step;
+      erase_steps(c, [&](const Step& step, int number) {
+        const bool spared = chunk > 1 && (number == failing || is_block(step) || !step.name.empty());
+        return !spared && number < end && number >= end - chunk;
+      });
+      c = repair(std::move(c));
+      // Only singly may an unused declaration be what matters.
+      if (chunk > 1) c = without_unused(std::move(c), failing_name(search));
+      if (may_still_fail(search, c)) search.offer(c);
+    }
+  }
+}
+
+void unwrap_blocks(Search& search) { offer_each(search, is_block, unwrapped); }
+
+void use_parents(Search& search) { offer_each(search, has_parent, replaced_by_parent); }
+
+void drop_environment(Search& search) {
+  Case anywhere = search.best();
+  anywhere.ranks_per_node = 0;
+  search.offer(anywhere);
+  const Environment settings = search.best().env;
+  for (const auto& setting : settings) {
+    Case c = search.best();
+    c.env.erase(setting.first);
+    search.offer(c);
+  }
+}
+
+}  // namespace mpirepro

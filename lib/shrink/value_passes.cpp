@@ -1,0 +1,189 @@
+// Plainer parameters: defaults, shorter expressions and smaller numbers.
+#include <algorithm>
+
+#include "case/analysis.h"
+#include "case/order.h"
+#include "shrink/passes.h"
+
+namespace mpirepro {
+namespace {
+
+using Form = Parameter::Form;
+
+/// One parameter of one step. These passes keep the steps, so it stays valid through them.
+struct Slot {
+  std::size_t step;
+  const Parameter* parameter;
+
+  [[nodiscard]] const Value& in(const Case& c) const { return all_steps(c)[step]->value(parameter->key); }
+  [[nodiscard]] Case with(Case c, Value value) const {
+    all_steps(c)[step]->set(parameter->key, std::move(value));
+    return c;
+  }
+};
+
+std::vector<Slot> slots_of(const Case& c) {
+  std::vector<Slot> slots;
+  const auto steps = all_steps(c);
+  for (std::size_t step = 0; step < steps.size(); ++step) {
+    for (const Parameter& parameter : steps[step]->op->parameters) slots.push_back({step, &parameter});
+  }
+  return slots;
+}
+
+/// The expression with one node replaced by a part of itself, or one table entry or symbol less.
+std::vector<Expr> shorter_forms(const Expr& expr) {
+  std::vector<Expr> forms;
+  if (expr.kind == Expr::Kind::symbol) return {0};
+  for (const Expr& part : expr.kind == Expr::Kind::index ? expr.args[0].args : expr.args) {
+    if (expr.kind != Expr::Kind::list) forms.push_back(part);
+  }
+  for (std::size_t k = 0; k < expr.args.size(); ++k) {
+    if (expr.kind == Expr::Kind::list && expr.args.size() > 1) {
+      forms.push_back(expr);
+      forms.back().args.erase(forms.back().args.begin() + static_cast<std::ptrdiff_t>(k));
+    }
+    for (Expr& inner : shorter_forms(expr.args[k])) {
+      std::vector<Expr> args = expr.args;
+      args[k] = std::move(inner);
+      forms.push_back(fold(expr.kind, std::move(args)));
+    }
+  }
+  return forms;
+}
+
+void collect_numbers(Expr& expr, std::vector<std::int64_t*>& numbers) {
+  if (expr.is_number()) numbers.push_back(&expr.value);
+  for (Expr& arg : expr.args) collect_numbers(arg, numbers);
+}
+
+/// Finds a small number that `works`, given one that does. Most need the least, or cannot move at
+/// all, so those go first; bisection is for the rest.
+void minimise(std::int64_t value, std::int64_t least, const std::function<bool(std::int64_t)>& works) {
+  std::int64_t passes = least - 1;
+  while (passes < 2 && passes + 1 < value) {
+    if (works(++passes)) return;
+  }
+  if (value - passes <= 1) return;
+  if (works(value - 1)) {
+    --value;
+  } else {
+    // It may have to be a multiple of something.
+    const std::int64_t start = value;
+    while (value / 2 > passes && works(value / 2)) value /= 2;
+    if (value == start) return;
+  }
+  while (value - passes > 1) {
+    const std::int64_t middle = passes + (value - passes) / 2;
+    (works(middle) ? value : passes) = middle;
+  }
+}
+
+std::int64_t least_of(const Parameter& parameter) {
+  return parameter.key == "count" || parameter.key == "times" ? 1 : 0;
+}
+
+/// A Put and its Get must often keep the same count and offset.
+void lower_equal_numbers(Search& search) {
+  const std::vector<Slot> slots = slots_of(search.best());
+  std::map<std::pair<std::string_view, std::int64_t>, std::vector<Slot>> groups;
+  for (const Slot& slot : slots) {
+    const auto* expr = std::get_if<Expr>(&slot.in(search.best()));
+    if (slot.parameter->scales && expr->is_number()) groups[{slot.parameter->key, expr->value}].push_back(slot);
+  }
+  for (const auto& group : groups) {
+    if (group.second.size() < 2) continue;
+    minimise(group.first.second, least_of(*group.second[0].parameter), [&](std::int64_t number) {
+      Case c = search.best();
+      for (const Slot& slot : group.second) c = slot.with(std::move(c), Expr(number));
+      return search.offer(c);
+    });
+  }
+}
+
+/// The failing step's iteration says how many passes of a lone loop were needed.
+void stop_at_failing_iteration(Search& search) {
+  if (search.verdict().step < 0) return;
+  Case c = search.best();
+  const Analysis analysis = analyse(search.best());
+  const Facts& failing = analysis.at(search.verdict().step);
+  if (failing.block < 0) return;
+  Step& loop = *all_steps(c).at(static_cast<std::size_t>(failing.block));
+  if (!loop.is("repeat") || loop.number("times") != failing.executions) return;
+  loop.set("times", Expr(search.verdict().iteration + 1));
+  search.offer(c);
+}
+
+}  // namespace
+
+void restore_defaults(Search& search) {
+  // First all the trimmings at once.
+  Case plain = search.best();
+  for (Step* step : all_steps(plain)) {
+    for (const std::string_view key : {"diagnostic", "memory", "mode", "overlap", "inplace", "bytewise"}) step->args.erase(key);
+  }
+  search.offer(plain);
+  for (const Slot& slot : slots_of(search.best())) {
+    const Parameter& parameter = *slot.parameter;
+    if (parameter.scales || parameter.key == "times") continue;  // lower_numbers begins with those
+    search.offer(slot.with(search.best(), parameter.fallback));
+    if (parameter.form != Form::data) continue;
+    for (const Expr& data : {Expr(0), Expr(1), Expr(Symbol::rank)}) {
+      if (search.offer(slot.with(search.best(), data))) break;
+    }
+  }
+}
+
+void plainer_declarations(Search& search) {
+  for (std::size_t number = 0; number < all_steps(search.best()).size(); ++number) {
+    Case c = search.best();
+    Step& step = *all_steps(c)[number];
+    if (step.op->declares == Space::none || step.op->subject == Space::none) continue;
+    const auto& table = operations();
+    Step plainer = step;
+    plainer.op = &*std::find_if(table.begin(), table.end(), [&](const Operation& op) { return op.declares == step.op->declares; });
+    plainer.args.clear();
+    for (const auto& [key, value] : step.args) {
+      if (plainer.op->find(key) != nullptr) plainer.set(key, value);
+    }
+    step = std::move(plainer);
+    search.offer(c);
+  }
+}
+
+void simplify_expressions(Search& search) {
+  constexpr int largest_to_dissect = 200;
+  for (const Slot& slot : slots_of(search.best())) {
+    for (bool changed = true; changed;) {
+      const auto* expr = std::get_if<Expr>(&slot.in(search.best()));
+      if (expr == nullptr || node_count(*expr) > largest_to_dissect) break;
+      const std::vector<Expr> forms = shorter_forms(*expr);
+      changed = std::any_of(forms.begin(), forms.end(), [&](const Expr& form) { return search.offer(slot.with(search.best(), form)); });
+    }
+  }
+}
+
+void lower_numbers(Search& search) {
+  constexpr std::size_t most_in_one_value = 16;
+  stop_at_failing_iteration(search);
+  lower_equal_numbers(search);
+  const std::vector<Slot> slots = slots_of(search.best());
+  // Last first: a window can shrink only after its accesses.
+  std::for_each(slots.rbegin(), slots.rend(), [&](const Slot& slot) {
+    for (std::size_t k = 0; k < most_in_one_value; ++k) {
+      Value value = slot.in(search.best());
+      std::vector<std::int64_t*> numbers;
+      if (auto* expr = std::get_if<Expr>(&value)) collect_numbers(*expr, numbers);
+      if (k >= numbers.size()) break;
+      std::int64_t& number = *numbers[k];
+      const std::int64_t sign = number < 0 ? -1 : 1;
+      minimise(number == INT64_MIN ? INT64_MAX : sign * number, std::get<Expr>(value).is_number() ? least_of(*slot.parameter) : 0,
+               [&](std::int64_t smaller) {
+                 number = sign * smaller;
+                 return search.offer(slot.with(search.best(), value));
+               });
+    }
+  });
+}
+
+}  // namespace mpirepro

@@ -1,0 +1,52 @@
+// Reading and writing whole files, and folders that remove themselves.
+// Throughout mpirepro, std::invalid_argument means bad input and any other exception a broken
+// environment.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace mpirepro {
+
+namespace fs = std::filesystem;
+
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept;
+  ~Descriptor();
+  [[nodiscard]] int get() const { return number_; }
+  explicit operator bool() const { return number_ >= 0; }
+
+ private:
+  int number_;
+};
+
+/// At most `limit` bytes from the start. Throws std::invalid_argument if it cannot be read.
+std::string read_file(const fs::path& path, std::size_t limit = std::string::npos);
+
+/// Replaces the file in one step, so that a full disk or a kill leaves the old content.
+void write_file(const fs::path& path, std::string_view content, bool executable = false);
+
+/// Writes all of it, or throws with the file's name.
+void write_all(const Descriptor& file, std::string_view content, const fs::path& name);
+
+class ScratchFolder {
+ public:
+  explicit ScratchFolder(const fs::path& parent = fs::temp_directory_path());
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder();
+  [[nodiscard]] const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
+};
+
+/// A file that is installed with the command, in ../lib/mpirepro.
+fs::path installed_file(std::string_view name);
+
+}  // namespace mpirepro

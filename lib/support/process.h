@@ -1,0 +1,67 @@
+// Child processes, the environment, and being asked to stop.
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "support/files.h"
+
+namespace mpirepro {
+
+using Variables = std::map<std::string, std::string>;
+using Arguments = std::vector<std::string>;
+
+Variables current_environment();
+/// Empty when it is not set.
+std::string environment_value(const char* name);
+/// Searches PATH unless the name has a slash. Links are kept: MPI's wrappers go by their own name.
+std::optional<fs::path> find_program(const std::string& name);
+int usable_cores();
+
+class Stopwatch {
+ public:
+  [[nodiscard]] double seconds() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+/// Thrown at the first safe point after SIGINT, SIGTERM or SIGHUP.
+struct Interrupted : std::runtime_error {
+  Interrupted() : std::runtime_error("interrupted") {}
+};
+void catch_interrupts();
+void throw_if_interrupted();
+
+/// A process in a group of its own, with no input. It is ended when this is destroyed.
+class Child {
+ public:
+  /// `added` goes on top of our own environment.
+  Child(const Arguments& command, const Variables& added, const Descriptor& output);
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child();
+
+  /// The exit status, or 128 plus the signal, if it ends within this time.
+  std::optional<int> wait(double seconds);
+  /// SIGTERM, and SIGKILL if that is not enough.
+  void stop();
+
+ private:
+  pid_t pid_ = -1;
+  std::optional<int> status_;
+};
+
+struct Captured {
+  int status = 0;
+  std::string output;  ///< stdout and stderr
+};
+
+/// Runs a command to its end. One that cannot start, or outlasts its time, has status 127.
+Captured capture(const Arguments& command, const Variables& added = {}, double seconds = 120);
+
+}  // namespace mpirepro

@@ -1,0 +1,28 @@
+#include "verdict/verdict.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace mpirepro {
+
+std::optional<FailureKind> kind_named(std::string_view name) {
+  const auto* found = std::find(kind_names.begin(), kind_names.end(), name);
+  if (found == kind_names.end()) return std::nullopt;
+  return static_cast<FailureKind>(found - kind_names.begin());
+}
+
+std::string Signature::text() const {
+  return fmt::format("{}{}{}: {}", name_of(kind), operation.empty() ? "" : " in ", operation, title);
+}
+
+Likeness compare(const Signature& original, const Signature& seen) {
+  if (original == seen) return Likeness::same;
+  return original.may_be_corruption() && seen.may_be_corruption() ? Likeness::stands_in : Likeness::different;
+}
+
+std::string Verdict::summary() const {
+  return passed() ? "pass" : failed() ? signature.text() : "inconclusive: " + detail;
+}
+
+}  // namespace mpirepro

@@ -1,0 +1,45 @@
+// The MPI library as the worker sees it: the binding's calls and constants by name, with each call
+// noted in the rank's record.
+#pragma once
+
+#include <initializer_list>
+#include <stdexcept>
+#include <string>
+
+#include "verdict/record.h"
+#include "worker/binding.h"
+
+namespace mpirepro {
+
+/// The rank has failed, and its record says how.
+struct RankFailed : std::exception {};
+
+class Library {
+ public:
+  using Function = int (*)(const std::int64_t*);
+
+  Library(const mpirepro_binding& binding, RankRecord& record_) : record(record_), binding_(binding) {}
+
+  /// Both throw std::runtime_error if this library lacks it.
+  [[nodiscard]] Function function(std::string_view name) const;
+  [[nodiscard]] std::int64_t constant(std::string_view name) const;
+
+  /// Throws RankFailed if the call returns an error.
+  void call(Function target, const std::int64_t* args, std::string_view operation);
+  void call(std::string_view name, std::initializer_list<std::int64_t> args) { call(function(name), args.begin(), name); }
+
+  /// Keeps the rank's first failure.
+  void note(std::string_view kind, std::string_view title, std::string_view detail);
+
+  RankRecord& record;
+
+ private:
+  const mpirepro_binding& binding_;
+};
+
+template <typename T>
+std::int64_t as_argument(T* pointer) {
+  return reinterpret_cast<std::int64_t>(pointer);
+}
+
+}  // namespace mpirepro

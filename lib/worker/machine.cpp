@@ -1,0 +1,192 @@
+#include "worker/machine.h"
+
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "case/limits.h"
+
+namespace mpirepro {
+namespace {
+
+using Role = plan::Variable::Role;
+
+Machine* running = nullptr;  // MPI gives a user operation no context
+
+template <std::size_t Which>
+void user_function(void* in, void* inout, const int* items, void* /*datatype*/) {
+  running->reduce(Which, static_cast<std::byte*>(in), static_cast<std::byte*>(inout), *items);
+}
+
+template <std::size_t... Which>
+constexpr auto user_functions(std::index_sequence<Which...> /*numbers*/) {
+  return std::array{&user_function<Which>...};
+}
+
+/// Through libc's memcpy, which ASan intercepts; this library's own stores it cannot see.
+void copy_visibly(void* to, const void* from, std::size_t bytes) {
+  static void* (*volatile const copy)(void*, const void*, std::size_t) = &std::memcpy;
+  copy(to, from, bytes);
+}
+
+}  // namespace
+
+Machine::Machine(plan::Plan plan, const Instruments& instruments, Library& library)
+    : plan_(std::move(plan)), instruments_(instruments), library_(library), values_(plan_), memory_(plan_.variables.size()) {
+  plan::Id id = 0;
+  for (plan::Variable& variable : plan_.variables) {
+    int width = variable.role == Role::number ? sizeof(int) : sizeof(void*);
+    if (variable.role == Role::handle) width = static_cast<int>(library.constant(variable.c_type));
+    if (variable.role == Role::constant) values_[id] = library.constant(variable.name);
+    if (variable.role == Role::size_of) values_[id] = variable.element.bytes;
+    if (variable.role == Role::buffer && variable.element.bytes == 0) {
+      variable.element.bytes = static_cast<int>(library.constant(variable.element.name));
+      variable.element.members[0].scalar.bytes = variable.element.bytes;
+    }
+    widths_.push_back(width);
+    ++id;
+  }
+  static constexpr auto functions = user_functions(std::make_index_sequence<limits::user_operations>());
+  for (std::size_t k = 0; k < plan_.user_operations.size(); ++k) {
+    values_[plan_.user_operations[k].function] = as_argument(functions.at(k));
+  }
+  plan::walk(plan_.body, [&](const plan::Statement& statement) {
+    if (const auto* call = std::get_if<plan::Call>(&statement)) functions_[call] = library.function(call->function);
+  });
+}
+
+void Machine::run(int rank) {
+  running = this;
+  values_[plan::world_rank] = rank;
+  values_[plan::world_size] = plan_.ranks;
+  execute(plan_.body);
+  if (instruments_.heap_probe) probe_heap();
+}
+
+void Machine::execute(const plan::Block& block) {
+  for (const plan::Statement& statement : block) statement.visit(*this);
+}
+
+void Machine::reduce(std::size_t which, const std::byte* in, std::byte* inout, int items) {
+  const plan::UserOperation& op = plan_.user_operations[which];
+  const Scalar& type = plan_.at(op.function).element.scalar();
+  for (std::int64_t k = 0; k < items * op.elements_per_item; ++k) {
+    values_[op.counter] = k;
+    const std::int64_t at = values_.value(op.index) * type.bytes;
+    const std::int64_t result = combine(op.kind, type, load_integer(in + at, type), load_integer(inout + at, type));
+    with_type(type, [&](auto stored) {
+      stored = static_cast<decltype(stored)>(result);
+      std::memcpy(inout + at, &stored, sizeof stored);
+    });
+  }
+}
+
+template <typename Use>
+void Machine::each_element(const plan::Sweep& sweep, Use&& use) {
+  const plan::Variable& variable = plan_.at(sweep.buffer);
+  const Member& member = variable.element.members[sweep.member];
+  std::byte* base = values_.pointer(sweep.buffer) + member.offset;
+  const std::int64_t count = values_.value(sweep.count);
+  Run indices;
+  Run values;
+  for (std::int64_t first = 0; first < count; first += run_length) {
+    const auto length = static_cast<std::size_t>(std::min(run_length, count - first));
+    values_.run(sweep, first, length, indices, values);
+    with_type(member.scalar, [&](auto zero) {
+      for (std::size_t k = 0; k < length; ++k) {
+        use(base + indices[k] * variable.element.bytes, static_cast<decltype(zero)>(values[k]), indices[k]);
+      }
+    });
+    ++library_.record.progress;
+  }
+}
+
+void Machine::operator()(const plan::Fill& s) {
+  const bool visibly = instruments_.under == Under::asan;
+  each_element(s.sweep, [&](std::byte* place, auto value, std::int64_t) {
+    if (visibly) {
+      copy_visibly(place, &value, sizeof value);
+    } else {
+      std::memcpy(place, &value, sizeof value);
+    }
+  });
+}
+
+void Machine::operator()(const plan::Expect& s) {
+  const plan::Variable& variable = plan_.at(s.sweep.buffer);
+  const auto fail = [&](const std::string& place, auto expected, auto actual) {
+    library_.record.operation.set(s.operation);
+    library_.note(s.canary ? "canary" : "wrong-result", s.title, fmt::format("{}: expected {}, got {}", place, +expected, +actual));
+    throw RankFailed();
+  };
+  if (variable.role == Role::number) {
+    const std::int64_t expected = values_.value(s.sweep.value);
+    if (values_[s.sweep.buffer] != expected) fail(variable.name, expected, values_[s.sweep.buffer]);
+    return;
+  }
+  each_element(s.sweep, [&](const std::byte* place, auto expected, std::int64_t index) {
+    auto actual = expected;
+    std::memcpy(&actual, place, sizeof actual);
+    if (s.by_truth ? (actual == 0) == (expected == 0) : actual == expected) return;
+    const std::string& member = variable.element.members[s.sweep.member].name;
+    fail(fmt::format("element {}{}{}", index - values_.value(s.origin), member.empty() ? "" : ".", member), expected, actual);
+  });
+}
+
+void Machine::operator()(const plan::Declare& s) { values_[s.variable] = s.value ? values_.value(*s.value) : 0; }
+
+void Machine::operator()(const plan::Assign& s) { values_[s.variable] = values_.value(s.value); }
+
+void Machine::operator()(const plan::Allocate& s) {
+  Memory& memory = memory_[static_cast<std::size_t>(s.buffer)];
+  memory = Memory(static_cast<std::size_t>(values_.value(s.count) * plan_.at(s.buffer).element.bytes), instruments_.guard_pages);
+  values_[s.buffer] = as_argument(memory.data());
+}
+
+void Machine::operator()(const plan::Release& s) { memory_[static_cast<std::size_t>(s.buffer)] = Memory(); }
+
+void Machine::operator()(const plan::Call& s) {
+  std::array<std::int64_t, 12> args;
+  for (std::size_t k = 0; k < s.args.size(); ++k) {
+    const Expr& arg = s.args[k];
+    // A variable that MPI writes has the library's width during the call, and ours after it.
+    if (arg.kind == Expr::Kind::address && widths_[static_cast<std::size_t>(arg.value)] == sizeof(int)) {
+      const auto narrow = static_cast<int>(values_[arg.value]);
+      std::memcpy(&values_[arg.value], &narrow, sizeof narrow);
+    }
+    args.at(k) = values_.value(arg);
+  }
+  library_.call(functions_.at(&s), args.data(), s.operation);
+  for (const Expr& arg : s.args) {
+    if (arg.kind != Expr::Kind::address) continue;
+    adopt(arg.value);
+    if (plan_.at(arg.value).c_type == "MPI_Win" && s.function != "MPI_Win_free") {
+      library_.call("MPI_Win_set_errhandler", {values_[arg.value], library_.constant("MPI_ERRORS_RETURN")});
+    }
+  }
+}
+
+void Machine::adopt(plan::Id variable) {
+  std::int64_t& slot = values_[variable];
+  slot = load_integer(reinterpret_cast<std::byte*>(&slot), {.bytes = widths_[static_cast<std::size_t>(variable)]});
+}
+
+void Machine::operator()(const plan::Loop& s) {
+  const std::int64_t count = values_.value(s.count);
+  for (std::int64_t k = 0; k < count; ++k) {
+    values_[s.counter] = k;
+    execute(s.body);
+  }
+}
+
+void Machine::operator()(const plan::If& s) {
+  if (values_.value(s.condition) != 0) execute(s.body);
+}
+
+void Machine::operator()(const plan::Mark& s) {
+  if (instruments_.heap_probe) probe_heap();  // while the record still names the step just done
+  library_.record.step = s.step;
+  library_.record.iteration = values_.value(s.iteration);
+}
+
+}  // namespace mpirepro

@@ -1,0 +1,87 @@
+// The worker library's entry: the life of one rank, from reading the case to MPI_Finalize.
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "case/text.h"
+#include "model/lower.h"
+#include "support/process.h"
+#include "worker/machine.h"
+
+namespace mpirepro {
+namespace {
+
+Library* current = nullptr;  // for MPI_Abort, which has no context
+
+RankRecord* map_record() {
+  const Descriptor file(::open(environment_value(record_variable).c_str(), O_RDWR | O_CLOEXEC));
+  void* mapping = ::mmap(nullptr, sizeof(RankRecord), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+  return mapping == MAP_FAILED ? nullptr : static_cast<RankRecord*>(mapping);
+}
+
+/// A preload that is absent would pass for a cure, and one for another MPI for a bug.
+void check_preload(const char* path) {
+  void* preload = ::dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+  if (preload == nullptr) throw std::runtime_error(fmt::format("the preload {} did not load", path));
+  const void* theirs = ::dlsym(preload, "PMPI_Init");
+  if (theirs != nullptr && theirs != ::dlsym(RTLD_DEFAULT, "PMPI_Init")) {
+    throw std::runtime_error(fmt::format("the preload {} was built for another MPI; build it with this one's mpicc", path));
+  }
+}
+
+void live(Library& library, const Case& c) {
+  RankRecord& record = library.record;
+  // Never destroyed: after a failure the heap is not to be trusted.
+  auto& machine = *new Machine(lower(c, checks_for(c.instruments)), c.instruments, library);
+  library.call("MPI_Init", {0, 0});
+  const std::int64_t world = library.constant("MPI_COMM_WORLD");
+  int rank = 0;
+  int size = 0;
+  for (const std::int64_t comm : {world, library.constant("MPI_COMM_SELF")}) {
+    library.call("MPI_Comm_set_errhandler", {comm, library.constant("MPI_ERRORS_RETURN")});
+  }
+  library.call("MPI_Comm_rank", {world, as_argument(&rank)});
+  library.call("MPI_Comm_size", {world, as_argument(&size)});
+  record.rank = rank;
+  record.world = size;
+  record.phase = RankRecord::Phase::running;
+  if (size == c.ranks) machine.run(rank);
+  record.phase = RankRecord::Phase::finalizing;
+  record.step = -1;
+  library.call("MPI_Finalize", {});
+  if (c.instruments.heap_probe) probe_heap();
+  record.phase = RankRecord::Phase::finished;
+}
+
+}  // namespace
+}  // namespace mpirepro
+
+extern "C" [[gnu::visibility("default")]] int mpirepro_worker_main(const mpirepro_binding* binding, int argc, char** argv) {
+  using namespace mpirepro;
+  RankRecord* record = map_record();
+  if (record == nullptr) {
+    fmt::print(stderr, "the worker has no record to write; it is started by mpirepro\n");
+    return 2;
+  }
+  current = new Library(*binding, *record);
+  try {
+    std::for_each(argv + 1, argv + argc, check_preload);
+    live(*current, parse_case(read_file(argv[0])));
+    return 0;
+  } catch (const RankFailed&) {
+    // The record has it.
+  } catch (const std::bad_alloc&) {
+    current->note("inconclusive", "", "a rank ran out of memory");
+  } catch (const std::exception& error) {
+    current->note("inconclusive", "", error.what());
+  }
+  ::_exit(1);
+}
+
+extern "C" [[gnu::visibility("default")]] void mpirepro_worker_abort(int code) {
+  if (mpirepro::current != nullptr) {
+    mpirepro::current->note("mpi-error", "MPI_Abort", fmt::format("MPI_Abort was called with code {}", code));
+  }
+}

@@ -1,0 +1,30 @@
+// A rank's buffers, and the instruments that watch memory: guard pages and the heap probe.
+#pragma once
+
+#include <cstddef>
+
+namespace mpirepro {
+
+class Memory {
+ public:
+  Memory() = default;
+  /// With `guarded`, the bytes end at a page that faults, and fault themselves once released.
+  /// Throws std::bad_alloc.
+  Memory(std::size_t bytes, bool guarded);
+  Memory(Memory&& other) noexcept;
+  Memory& operator=(Memory&& other) noexcept;
+  ~Memory();
+
+  [[nodiscard]] std::byte* data() const { return data_; }
+
+ private:
+  std::byte* data_ = nullptr;
+  std::byte* mapping_ = nullptr;
+  std::size_t mapped_ = 0;
+};
+
+/// Makes glibc walk its free lists and merge neighbours, where it checks their headers. It aborts
+/// if something, the MPI library included, has written over one.
+void probe_heap();
+
+}  // namespace mpirepro

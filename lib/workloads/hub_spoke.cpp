@@ -1,0 +1,50 @@
+// A hub-and-spoke optimiser: strata exchange fields through a window, and cylinders vote.
+#include <fmt/core.h>
+
+#include "workloads/catalogue.h"
+
+namespace mpirepro {
+namespace {
+
+constexpr std::int64_t field_alignment = 8;
+
+std::string write_hub_spoke(const WorkloadSettings& settings) {
+  std::string puts;
+  std::string gets;
+  std::int64_t cells = field_alignment;  // cells that no Put covers are the canaries
+  for (const std::string& field : settings.list("fields")) {
+    puts += fmt::format("put fields target=self at={} count={} lock=exclusive memory=alloc_mem\n", cells, field);
+    gets += fmt::format("get fields target=next at={} count={} lock=shared memory=alloc_mem\n", cells, field);
+    cells += (std::stoll(field) + field_alignment - 1) / field_alignment * field_alignment + field_alignment;
+  }
+  const bool window_first = settings.word("teardown") == "window-first";
+  return fmt::format(R"(comm strata = split world by=rank/{0}
+comm cylinder = split world by=rank%{0}
+win fields = allocate strata type=double count={1}
+repeat {2} {{
+{3}{4}allreduce cylinder op=sum type=int count=1 data=0 diagnostic
+allreduce cylinder op=max type=int count=1 data=0 diagnostic
+allreduce cylinder op=sum type=int count=1 data=rank diagnostic
+allgather cylinder type=int count=3 data=[world,rank,0][i] diagnostic
+allreduce cylinder op=lor type=int8 count=1 data=0
+}}
+barrier world
+{5}free cylinder
+free strata
+{6})", settings.number("cylinders"), cells, settings.number("iterations"), puts, gets,
+                     window_first ? "free fields\n" : "", window_first ? "" : "free fields\n");
+}
+
+}  // namespace
+
+Workload hub_spoke_workload() {
+  return {"hub-spoke",
+          "Strata share fields through a window; each cylinder votes with an LOR and four diagnostics",
+          {{"iterations", "20", "rounds of Put, Get and vote"},
+           {"cylinders", "3", "ranks in a stratum"},
+           {.name = "fields", .fallback = "16", .help = "doubles in each field of the window", .is_list = true},
+           {"teardown", "window-first", "what is freed first after the last barrier", {"window-first", "comms-first"}}},
+          write_hub_spoke};
+}
+
+}  // namespace mpirepro

@@ -1,0 +1,68 @@
+// What the subcommands share: exit statuses, options, and how results are shown.
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <nlohmann/json.hpp>
+
+#include "runner/runner.h"
+
+namespace mpirepro::cli {
+
+using Json = nlohmann::ordered_json;
+
+enum Status : int { fine = 0, failure_found = 1, bad_input = 2, inconclusive = 3, does_not_fail = 4 };
+
+/// What a subcommand does once its options are parsed.
+using Action = std::function<Status()>;
+
+/// Each adds its options to `command` and returns what to run.
+Action define_doctor(CLI::App& command);
+Action define_workloads(CLI::App& command);
+Action define_new(CLI::App& command);
+Action define_run(CLI::App& command);
+Action define_compare(CLI::App& command);
+Action define_shrink(CLI::App& command);
+Action define_emit(CLI::App& command);
+Action define_keep(CLI::App& command);
+
+/// Which case, and what to change in it.
+struct CaseOptions {
+  std::string path;
+  int ranks = 0;
+  bool control = false;
+
+  void add_to(CLI::App& command, bool with_control);
+  /// Validated as written, and again as changed. `ranks` and `control` are applied.
+  [[nodiscard]] Case load() const;
+};
+
+/// Where and how a case runs.
+struct LaunchOptions {
+  std::string mpi, launcher, under;
+  std::vector<std::string> env, preloads;
+  std::array<int, instrument_names.size()> switches = {};  ///< above 0: on; below: off
+  double timeout = 0;
+  int jobs = 1;
+  std::uint64_t seed = 0;
+
+  void add_mpi_to(CLI::App& command);
+  void add_to(CLI::App& command);
+  /// With the settings and instruments of the command line on top of its own.
+  [[nodiscard]] Case applied_to(Case c) const;
+  [[nodiscard]] Runner runner() const;
+};
+
+void add_json_flag(CLI::App& command);
+bool wants_json(const CLI::App& command);
+void print_json(const Json& object);
+
+/// On stderr: what a user should know before the case runs.
+void print_remarks(const Case& c);
+
+std::string describe(const Case& c, const Verdict& verdict);
+Json to_json(const Case& c, const Verdict& verdict);
+
+/// "-" is standard output.
+void write_output(const std::string& path, const std::string& text);
+
+}  // namespace mpirepro::cli
