@@ -64,9 +64,9 @@ std::optional<Verdict> Journal::replay(const std::string& key) {
   return verdict;
 }
 
-void Journal::append(const std::string& key, const Verdict& verdict) {
+void Journal::append(const std::string& key, int ranks, const Verdict& verdict) {
   if (verdict.outcome == Outcome::inconclusive) return;
-  json entry = {{"key", key}, {"outcome", name_of(verdict.outcome)}, {"seconds", verdict.seconds}};
+  json entry = {{"key", key}, {"ranks", ranks}, {"outcome", name_of(verdict.outcome)}, {"seconds", verdict.seconds}};
   if (verdict.failed()) {
     entry.update({{"kind", name_of(verdict.signature.kind)}, {"operation", verdict.signature.operation}, {"title", verdict.signature.title},
                   {"detail", verdict.detail}, {"rank", verdict.rank}, {"step", verdict.step}, {"iteration", verdict.iteration}, {"output", verdict.output}});

@@ -17,7 +17,7 @@ class Journal {
   /// The verdict that an earlier process got the next time it launched `key`.
   std::optional<Verdict> replay(const std::string& key);
   /// An inconclusive verdict is not kept: it says nothing of the candidate.
-  void append(const std::string& key, const Verdict& verdict);
+  void append(const std::string& key, int ranks, const Verdict& verdict);
 
  private:
   fs::path path_;

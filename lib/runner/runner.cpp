@@ -67,7 +67,7 @@ Verdict Runner::attempt(const std::string& identity, int ranks, const Setup& set
     ++spent_.replayed;
   } else {
     verdict = start(ranks, setup, manner, yields, prepare);
-    if (journal_) journal_->append(key, *verdict);
+    if (journal_) journal_->append(key, ranks, *verdict);
   }
   ++spent_.launches;
   spent_.inconclusive += verdict->outcome == Outcome::inconclusive ? 1 : 0;

@@ -16,6 +16,7 @@ void force_algorithms(Search& search);
 void isolate_failing_step(Search& search);
 void delete_steps(Search& search);
 void unwrap_blocks(Search& search);
+void merge_loops(Search& search);
 /// Uses a communicator's or datatype's parent in its place.
 void use_parents(Search& search);
 void drop_environment(Search& search);

@@ -31,7 +31,7 @@ Case resized(Case c, int ranks) {
 }
 
 /// The best case on fewer ranks, and the rewrites that may keep its failure alive there.
-std::vector<Case> forms_at(const Search& search, int ranks) {
+std::vector<Case> forms_at(const Search& search, int failing, int ranks) {
   const Case& best = search.best();
   const int step = search.verdict().step;
   const int shortfall = divide_up(best.ranks, ranks);
@@ -41,7 +41,7 @@ std::vector<Case> forms_at(const Search& search, int ranks) {
     return looped(head, affordable_loop(head, std::min(shortfall, 200)));
   };
   std::vector<Case> forms;
-  for (const Case& form : {whole, scaled(whole, divide_up(failing_size(search), ranks)), scaled(whole, std::min(shortfall, 1000)),
+  for (const Case& form : {whole, scaled(whole, divide_up(failing, ranks)), scaled(whole, std::min(shortfall, 1000)),
                            repeated(whole), best, repeated(best)}) {
     Case valid = resized(form, ranks);
     if (!valid.steps.empty() && std::find(forms.begin(), forms.end(), valid) == forms.end()) forms.push_back(std::move(valid));
@@ -61,8 +61,9 @@ Case in_sequence(const std::vector<Case>& forms) {
   return all;
 }
 
-bool fails_at(Search& search, int ranks) {
-  std::vector<Case> forms = forms_at(search, ranks);
+/// `failing` is the best case's `failing_size`.
+bool fails_at(Search& search, int failing, int ranks) {
+  std::vector<Case> forms = forms_at(search, failing, ranks);
   if (forms.empty()) return false;
   const bool was_lenient = std::exchange(search.lenient, true);  // fewer ranks outweigh the signature
   const auto any_fails = [&] {
@@ -95,8 +96,9 @@ std::set<int> ladder(int failing, int below) {
 }  // namespace
 
 void climb_ranks(Search& search) {
-  for (const int ranks : ladder(failing_size(search), search.best().ranks)) {
-    if (fails_at(search, ranks)) return;
+  const int failing = failing_size(search);
+  for (const int ranks : ladder(failing, search.best().ranks)) {
+    if (fails_at(search, failing, ranks)) return;
   }
 }
 
@@ -104,18 +106,19 @@ void close_rank_gaps(Search& search) {
   // Trying every size below n costs about n²/2 ranks.
   constexpr int affordable_size = 16;
   const int ranks = search.best().ranks;
+  const auto fails = [&](int size) { return fails_at(search, failing_size(search), size); };
   const int exhaustive = ranks <= affordable_size ? ranks - 1 : every_size_to;
   for (int size = 1; size < ranks; ++size) {
-    if ((size <= exhaustive || (ranks % size == 0 && ranks < search.input.original.ranks)) && fails_at(search, size)) return;
+    if ((size <= exhaustive || (ranks % size == 0 && ranks < search.input.original.ranks)) && fails(size)) return;
   }
   // Further up, look for where the run of failing sizes that holds the best one begins.
   const std::set<int> rungs = ladder(0, ranks);
   for (const int stride : {1, 2}) {
     int passes = std::max(exhaustive, rungs.empty() ? 0 : *rungs.rbegin());
-    if (search.best().ranks - stride <= exhaustive || !fails_at(search, search.best().ranks - stride)) continue;
+    if (search.best().ranks - stride <= exhaustive || !fails(search.best().ranks - stride)) continue;
     while (search.best().ranks - passes > stride) {
       const int middle = search.best().ranks - std::max((search.best().ranks - passes) / (2 * stride), 1) * stride;
-      if (!fails_at(search, middle)) passes = middle;
+      if (!fails(middle)) passes = middle;
     }
     return;
   }

@@ -14,6 +14,7 @@ constexpr std::array structure_passes = std::to_array<Pass>({
     {"isolating the failing step", isolate_failing_step},
     {"deleting steps", delete_steps},
     {"unwrapping blocks", unwrap_blocks},
+    {"merging loops", merge_loops},
     {"dropping communicators and datatypes", use_parents},
 });
 

@@ -21,7 +21,7 @@ struct ShrinkInput {
   /// The settings that force each algorithm of a collective ("allgather", "ibcast").
   std::function<std::vector<Environment>(const std::string&)> algorithms = {};
   /// How often the original may pass before it counts as not failing.
-  int attempts = 12;
+  int attempts = 16;
   std::function<void(const std::string&)> on_phase = {};
   std::function<void(const Case&, const Verdict&)> on_best = {};
 };

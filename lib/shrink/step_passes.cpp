@@ -104,6 +104,15 @@ void delete_steps(Search& search) {
 
 void unwrap_blocks(Search& search) { offer_each(search, is_block, unwrapped); }
 
+void merge_loops(Search& search) {
+  const auto holds_one_loop = [](const Step& step) { return step.is("repeat") && step.body.size() == 1 && step.body[0].is("repeat"); };
+  offer_each(search, holds_one_loop, [](Case c, int outer) {
+    Step& loop = *all_steps(c).at(static_cast<std::size_t>(outer));
+    loop.set("times", loop.expr("times") * loop.body[0].expr("times"));
+    return unwrapped(std::move(c), outer + 1);
+  });
+}
+
 void use_parents(Search& search) { offer_each(search, has_parent, replaced_by_parent); }
 
 void drop_environment(Search& search) {

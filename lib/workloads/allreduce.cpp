@@ -12,7 +12,7 @@ std::string pattern_data(const std::string& pattern, const std::string& op, cons
   const bool sum = op == "sum";
   if (pattern == "zero") return "0";
   if (pattern == "one-hot") return "rank==iter%size";
-  if (pattern == "edges") return sum ? "rank==iter%size?[highest,lowest,topbit][i+iter]:0" : "[1,highest,lowest,topbit][rank+i+iter]";
+  if (pattern == "edges") return sum ? "rank==size-1?[highest,lowest,topbit][i+iter]:0" : "[1,highest,lowest,topbit][rank+i+iter]";
   if (pattern != "rank") return "auto";
   const std::int64_t most = sum ? type.ceiling() / ranks : type.ceiling();
   return ranks - 1 <= most ? "rank" : most > 0 ? fmt::format("rank%{}", most + 1) : "rank==size-1";

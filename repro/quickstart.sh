@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds mpirepro, and shrinks a planted 150-rank corruption.
+# It needs about 1 GB of memory. Everything that it writes goes under build/.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+show() {
+  printf '\n$ %s\n' "$*"
+  "$@"
+}
+
+ci/install-deps.sh build
+cmake -S . -B build
+cmake --build build --parallel "$(nproc)"
+export PATH="$PWD/build/bin:$PATH"
+rm -rf build/quickstart
+mkdir build/quickstart
+mpicc.mpich -shared -fPIC -gdwarf-4 -o build/quickstart/faults.so tests/faults/faults.c
+cd build/quickstart
+
+printf '\nThe fault is planted, not real: a preload makes MPI_Allgather overrun a buffer in the\n'
+printf "library's own heap, where no canary can see it.\n"
+show mpirepro new hub-spoke --ranks 150 -o big.mpir
+show mpirepro shrink big.mpir --out finding --mpi mpich --preload faults.so --env PLANTED_FAULT=heap-overrun
+show cat finding/repro.c
+printf '\nThe finding is in build/quickstart/finding, and the command is build/bin/mpirepro.\n'

@@ -1,0 +1,195 @@
+// Each test asserts the exact minimum, and the launches that it took to get there.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <random>
+
+#include "shrink/fake_mpi.h"
+#include "workloads/workloads.h"
+
+namespace mpirepro::testing {
+namespace {
+
+const Signature wrong{FailureKind::wrong_result, "MPI_Allreduce", "wrong result"};
+const Signature error{FailureKind::mpi_error, "MPI_Allgather", "Negative count"};
+const Signature heap{FailureKind::heap, "MPI_Allgather", "corrupted top size"};
+const Signature hang{FailureKind::hang, "MPI_Allreduce", "no progress"};
+
+Rule fails_if(const Signature& signature, const std::function<bool(const FakeCall&)>& test) {
+  return [=](const FakeCall& call) { return test(call) ? std::optional(signature) : std::nullopt; };
+}
+
+Rule lor_at(const std::function<bool(int)>& sizes) {
+  return fails_if(wrong, [=](const FakeCall& call) { return call.step.word("op") == "lor" && sizes(call.size); });
+}
+
+struct Result {
+  std::string minimum;  ///< from the number of ranks on
+  std::ptrdiff_t launches;
+  std::ptrdiff_t at_full_size;
+  Shrunk shrunk;
+};
+
+Result shrink_under(const Rule& rule, ShrinkInput input = {make_case("hub-spoke", 150, {})}) {
+  FakeMpi mpi(rule);
+  input.run = std::ref(mpi);
+  Shrunk shrunk = shrink(input);
+  const std::string minimum = shrunk.history.empty() ? "" : print_case(shrunk.history.back().c).substr(std::string("mpir 1\nranks ").size());
+  return {minimum, std::ssize(mpi.launches), std::count(mpi.launches.begin(), mpi.launches.end(), input.original.ranks), std::move(shrunk)};
+}
+
+const std::string lor = "allreduce world op=lor type=int count=1 data=0\n";
+
+TEST(Shrink, MakesTheFailingCommunicatorTheWorld) {
+  const Result result = shrink_under(lor_at([](int size) { return size >= 5; }));
+  EXPECT_EQ(result.minimum, "5\n" + lor);
+  EXPECT_EQ(result.launches, -1);
+  EXPECT_EQ(result.at_full_size, 1);
+}
+
+TEST(Shrink, CostsNoMoreFromAHundredThousandRanks) {
+  const Result result = shrink_under(lor_at([](int size) { return size >= 5; }), {make_case("hub-spoke", 100'000, {})});
+  EXPECT_EQ(result.minimum, "5\n" + lor);
+  EXPECT_EQ(result.launches, -1);
+  EXPECT_EQ(result.at_full_size, 1);
+}
+
+TEST(Shrink, FindsAHighThresholdExactlyFromAHundredThousandRanks) {
+  const Result result = shrink_under(lor_at([](int size) { return size >= 1000; }), {make_case("hub-spoke", 100'000, {})});
+  EXPECT_EQ(result.minimum, "1000\n" + lor);
+  EXPECT_EQ(result.launches, -1);
+}
+
+TEST(Shrink, DoesNotAssumeThatFailureIsMonotoneInRanks) {
+  const Result band = shrink_under(lor_at([](int size) { return size == 50 || (size >= 19 && size <= 31); }));
+  EXPECT_EQ(band.minimum, "19\n" + lor);
+  EXPECT_EQ(band.launches, -1);
+  const Result multiples = shrink_under(lor_at([](int size) { return size % 10 == 0; }));
+  EXPECT_EQ(multiples.minimum, "10\n" + lor);
+  EXPECT_EQ(multiples.launches, -1);
+  const Result even = shrink_under(lor_at([](int size) { return size % 2 == 0 && size > 33; }));
+  EXPECT_EQ(even.minimum, "34\n" + lor);
+  EXPECT_EQ(even.launches, -1);
+}
+
+TEST(Shrink, TradesRanksForBytes) {
+  const Result result = shrink_under(fails_if(error, [](const FakeCall& call) { return call.step.is("allgather") && call.size >= 2 && call.size * call.bytes >= 600; }));
+  EXPECT_EQ(result.minimum, "2\nallgather world type=int count=75 data=0\n");
+  EXPECT_EQ(result.launches, -1);
+}
+
+TEST(Shrink, TradesRanksForRepetitions) {
+  const Result result = shrink_under(fails_if(error, [](const FakeCall& call) { return call.step.is("allgather") && call.size >= 2 && call.bytes == 12 && call.size * (call.earlier + 1) >= 900; }));
+  EXPECT_EQ(result.minimum, "2\nrepeat 450 {\n  allgather world type=int count=3 data=0\n}\n");
+  EXPECT_EQ(result.launches, -1);
+}
+
+TEST(Shrink, TakesAllTheCallsThatItNeedsFromOneStep) {
+  const Result result = shrink_under(fails_if(wrong, [](const FakeCall& call) { return call.step.is("allreduce") && call.earlier == 69; }));
+  EXPECT_EQ(result.minimum, "1\nrepeat 70 {\n  allreduce world op=sum type=int count=1 data=0\n}\n");
+  EXPECT_EQ(result.launches, -1);
+}
+
+TEST(Shrink, KeepsTheEarlierCallThatTheFailureNeeds) {
+  const Result result = shrink_under(fails_if(wrong, [](const FakeCall& call) { return call.step.word("op") == "lor" && call.size >= 3 && call.previous != nullptr && call.previous->is("allgather"); }));
+  EXPECT_EQ(result.minimum, "3\nallgather world type=int count=1 data=0\n" + lor);
+  EXPECT_EQ(result.launches, -1);
+}
+
+TEST(Shrink, KeepsSiblingCommunicatorsWhenTheyMatter) {
+  const Result result = shrink_under(fails_if(error, [](const FakeCall& call) {
+    if (!call.step.is("allocate")) return false;
+    const auto& groups = call.facts.subject->partition->groups;
+    return std::count_if(groups.begin(), groups.end(), [](const auto& group) { return group.size() > 1; }) > 1;
+  }));
+  EXPECT_EQ(result.minimum, "4\ncomm strata = split world by=rank/2\nwin fields = allocate strata type=int count=1\n");
+  EXPECT_EQ(result.launches, -1);
+}
+
+TEST(Shrink, ForcesAnAlgorithmToGetToFewRanks) {
+  ShrinkInput input{make_case("hub-spoke", 150, {})};
+  input.algorithms = [](const std::string& name) { return std::vector<Environment>{{{name, "ring"}}, {{name, "tree"}}}; };
+  const Result result = shrink_under(fails_if(wrong, [](const FakeCall& call) {
+    return call.step.word("op") == "lor" && call.size >= (call.c.env == Environment{{"allreduce", "tree"}} ? 3 : 16);
+  }), input);
+  EXPECT_EQ(result.minimum, "3\nenv allreduce=tree\n" + lor);
+  EXPECT_EQ(result.launches, -1);
+}
+
+TEST(Shrink, NeverSlipsFromAWrongResultIntoAHang) {
+  const Result result = shrink_under([](const FakeCall& call) -> std::optional<Signature> {
+    if (call.step.word("op") != "lor") return std::nullopt;
+    return call.size >= 6 ? wrong : hang;
+  });
+  EXPECT_EQ(result.minimum, "6\n" + lor);
+  EXPECT_EQ(result.launches, -1);
+}
+
+TEST(Shrink, LetsCorruptionChangeItsSymptomForFewerRanks) {
+  const Result result = shrink_under([](const FakeCall& call) -> std::optional<Signature> {
+    if (!call.step.is("allgather") || call.size < 3) return std::nullopt;
+    if (call.size >= 50) return error;
+    return call.c.instruments.heap_probe ? std::optional(heap) : std::nullopt;
+  });
+  EXPECT_EQ(result.minimum, "3\ninstruments oracle canaries heap_probe\nallgather world type=int count=1 data=0\n");
+  EXPECT_EQ(result.shrunk.original.signature, error);
+  EXPECT_EQ(result.launches, -1);
+}
+
+TEST(Shrink, PrefersTheOriginalSignatureToAPlainerParameter) {
+  const Result result = shrink_under([](const FakeCall& call) -> std::optional<Signature> {
+    if (!call.step.is("allgather")) return std::nullopt;
+    return call.bytes >= 12 ? error : Signature{FailureKind::crash, "MPI_Allgather", "SIGSEGV"};
+  });
+  EXPECT_EQ(result.minimum, "1\nallgather world type=int count=3 data=0\n");
+}
+
+TEST(Shrink, DoesNotSlipIntoABugThatNeedsNoPreload) {
+  const auto own_bug = [](const FakeCall& call) { return call.step.word("op") == "lor" && call.step.word("type") == "int"; };
+  FakeMpi bare(fails_if(wrong, own_bug));
+  const Result result = shrink_under(fails_if(wrong, [&](const FakeCall& call) { return own_bug(call) || (call.step.word("op") == "lor" && call.size >= 4); }),
+                                     {.original = make_case("hub-spoke", 150, {}), .run_bare = std::ref(bare)});
+  EXPECT_EQ(result.minimum, "4\nallreduce world op=lor type=int8 count=1 data=0\n");
+}
+
+TEST(Shrink, ReachesTheMinimumOfAFailureThatHitsThreeLaunchesInTen) {
+  FakeMpi reliable(lor_at([](int size) { return size >= 3; }));
+  std::map<std::string, Verdict> known;
+  const auto mpi = [&](const Case& c) {
+    const auto [entry, fresh] = known.try_emplace(print_case(c));
+    return fresh ? entry->second = reliable(c) : entry->second;
+  };
+  int exact = 0;
+  for (unsigned seed = 0; seed < 40; ++seed) {
+    std::mt19937 chance(seed);
+    const Shrunk shrunk = shrink({.original = make_case("hub-spoke", 150, {}), .run = [&](const Case& c) { return chance() % 10 < 3 ? mpi(c) : Verdict{Outcome::pass}; }, .attempts = 60});
+    ASSERT_TRUE(shrunk.original.failed());
+    EXPECT_EQ(shrunk.history.back().c.ranks, 3) << "seed " << seed;
+    exact += print_case(shrunk.history.back().c) == "mpir 1\nranks 3\n" + lor ? 1 : 0;
+  }
+  EXPECT_EQ(exact, -1);
+}
+
+TEST(Shrink, RaisesTheRateOfARareFailureWithALoop) {
+  std::mt19937 chance(1);
+  const Result result = shrink_under(fails_if(wrong, [&](const FakeCall& call) { return call.step.word("op") == "lor" && call.size >= 2 && chance() % 10 == 0; }));
+  EXPECT_EQ(result.minimum, "2\nrepeat 100 {\n  " + lor + "}\n");
+  EXPECT_EQ(result.shrunk.failures, result.shrunk.trials);
+  EXPECT_EQ(result.launches, -1);
+}
+
+TEST(Shrink, GivesUpOnACaseThatPasses) {
+  const Result result = shrink_under(lor_at([](int) { return false; }));
+  EXPECT_TRUE(result.shrunk.original.passed());
+  EXPECT_EQ(result.launches, 16);
+}
+
+TEST(Shrink, StopsWhenTheEnvironmentBreaks) {
+  int launches = 0;
+  const Trial broken = [&](const Case&) { return ++launches == 1 ? Verdict{Outcome::fail, wrong} : Verdict{.detail = "no nodes"}; };
+  EXPECT_THROW(shrink({make_case("hub-spoke", 150, {}), broken}), std::runtime_error);
+  EXPECT_EQ(launches, 31);
+}
+
+}  // namespace
+}  // namespace mpirepro::testing

@@ -1,0 +1,62 @@
+// Fixtures for the tests that run real MPI jobs through the command.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <nlohmann/json.hpp>
+
+#include "support/process.h"
+#include "support/text.h"
+
+/// A missing tool is a visible skip for users, and a failure in CI.
+#define REQUIRE_PROGRAM(name)                                                             \
+  if (!mpirepro::find_program(name)) {                                                    \
+    ASSERT_NE(mpirepro::environment_value("CI"), "true") << (name) << " is not installed"; \
+    GTEST_SKIP() << (name) << " is not installed";                                        \
+  }
+
+namespace mpirepro::testing {
+
+struct Outcome {
+  int status;
+  std::string out, err;
+  [[nodiscard]] nlohmann::json json() const { return nlohmann::json::parse(out); }
+};
+
+std::ostream& operator<<(std::ostream& stream, const Outcome& outcome);
+
+/// A folder to work in, with a TMPDIR that must be empty at the end, as /dev/shm must be unchanged.
+class InFolder : public ::testing::Test {
+ protected:
+  void SetUp() override;
+  void TearDown() override;
+
+  /// Runs a shell command in the folder, with the command under test first on PATH.
+  Outcome shell(const std::string& command);
+  [[nodiscard]] fs::path path(const std::string& name) const { return folder_.path() / name; }
+  void write_case(const std::string& name, int ranks, const std::string& body) const;
+  [[nodiscard]] Variables environment() const;
+  /// The processes that the test started and that are still alive.
+  [[nodiscard]] std::vector<int> survivors() const;
+
+ private:
+  ScratchFolder folder_;
+  Arguments shared_memory_;
+};
+
+class OnMpi : public InFolder, public ::testing::WithParamInterface<const char*> {
+ protected:
+  void SetUp() override;
+
+  [[nodiscard]] static std::string mpi() { return GetParam(); }
+  [[nodiscard]] static std::string other_mpi() { return mpi() == "mpich" ? "openmpi" : "mpich"; }
+  /// `mpirepro ARGUMENTS --mpi ... --json`
+  Outcome command(const std::string& arguments);
+  /// The options that plant a fault, and keep clear of Open MPI 4.1's real bug in sibling windows.
+  std::string planting(const std::string& fault);
+};
+
+#define ON_BOTH_MPIS(suite) \
+  INSTANTIATE_TEST_SUITE_P(, suite, ::testing::Values("openmpi", "mpich"), [](const auto& mpi) { return mpi.param; })
+
+}  // namespace mpirepro::testing

@@ -1,0 +1,112 @@
+#include "verdict/judge.h"
+
+#include <gtest/gtest.h>
+
+#include <csignal>
+
+#include "support/files.h"
+#include "support/text.h"
+#include "verdict/output.h"
+
+namespace mpirepro {
+namespace {
+
+using Phase = RankRecord::Phase;
+
+/// Every rank waits in an allreduce.
+Evidence running_job(int ranks) {
+  Evidence evidence{.ranks = ranks};
+  for (int rank = 0; rank < ranks; ++rank) {
+    RankRecord record{.world = ranks, .phase = Phase::running, .step = 4, .in_call = 1, .iteration = 7, .progress = 50, .rank = rank};
+    record.operation.set("MPI_Allreduce");
+    evidence.started.push_back({record, ""});
+  }
+  return evidence;
+}
+
+void end_rank(RankRecord& record, RankRecord::Ending ending, int status, std::int64_t at) {
+  record.ending = ending;
+  record.status = status;
+  record.ended_at = at;
+}
+
+Evidence finished_job(int ranks) {
+  Evidence evidence = running_job(ranks);
+  for (RankEvidence& rank : evidence.started) {
+    rank.record.phase = Phase::finished;
+    end_rank(rank.record, RankRecord::Ending::exit, 0, 1);
+  }
+  return evidence;
+}
+
+TEST(Judge, PassesOnlyWithEvidenceFromEveryRank) {
+  EXPECT_TRUE(judge(finished_job(3)).passed());
+  const std::vector<std::function<void(Evidence&)>> gaps = {
+      [](Evidence& e) { e.started.pop_back(); },
+      [](Evidence& e) { e.started.clear(); },
+      [](Evidence& e) { e.started[1].record.world = 1; },
+      [](Evidence& e) { e.started[1].record.phase = Phase::finalizing; },
+      [](Evidence& e) { e.started[1].record.ending = RankRecord::Ending::none; },
+      [](Evidence& e) { e.started[1].output = "ERROR: ld.so: object 'x.so' from LD_PRELOAD cannot be preloaded"; },
+  };
+  for (const auto& spoil : gaps) {
+    Evidence evidence = finished_job(3);
+    spoil(evidence);
+    EXPECT_EQ(judge(evidence).outcome, Outcome::inconclusive);
+  }
+}
+
+TEST(Judge, PutsARanksOwnEvidenceBeforeWhatItCausesInItsPeers) {
+  Evidence evidence = running_job(3);
+  evidence.started[0].record.kind.set("mpi-error");
+  evidence.started[0].record.failed_at = 10;  // another node's clock may be behind
+  end_rank(evidence.started[2].record, RankRecord::Ending::signal, SIGSEGV, 20);
+  const Verdict verdict = judge(evidence);
+  EXPECT_EQ(verdict.summary(), "crash in MPI_Allreduce: SIGSEGV");
+  EXPECT_EQ(std::tuple(verdict.rank, verdict.step, verdict.iteration), std::tuple(2, 4, 7));
+}
+
+TEST(Judge, CallsNoKillFromOutsideABugNorWhatFollowsFromIt) {
+  Evidence evidence = running_job(2);
+  end_rank(evidence.started[0].record, RankRecord::Ending::signal, SIGKILL, 10);
+  end_rank(evidence.started[1].record, RankRecord::Ending::signal, SIGBUS, 20);
+  EXPECT_EQ(judge(evidence).summary(), "inconclusive: rank 0 was ended from outside (Killed), perhaps for want of memory");
+}
+
+TEST(Judge, CallsNoFailureInInitOrOnAFullDiskABug) {
+  Evidence in_init = running_job(2);
+  in_init.started[0].record.operation.set("MPI_Init");
+  end_rank(in_init.started[0].record, RankRecord::Ending::signal, SIGSEGV, 10);
+  EXPECT_EQ(judge(in_init).outcome, Outcome::inconclusive);
+  Evidence full = running_job(2);
+  full.started[1].output = "ftruncate: No space left on device\n";
+  end_rank(full.started[1].record, RankRecord::Ending::exit, 1, 10);
+  EXPECT_EQ(judge(full).outcome, Outcome::inconclusive);
+}
+
+TEST(Judge, SaysWhoWaitsWhereInAHang) {
+  Evidence evidence = running_job(150);
+  for (std::size_t rank = 1; rank < 150; ++rank) evidence.started[rank].record.phase = Phase::finalizing;
+  evidence.ending = Evidence::Ending::stalled;
+  EXPECT_EQ(judge(evidence).summary(), "hang in MPI_Allreduce: no progress");
+  EXPECT_EQ(judge(evidence).detail, "rank 0 is in MPI_Allreduce (step 5, iteration 7); ranks 1-149 are in MPI_Finalize");
+  evidence.ending = Evidence::Ending::timed_out;
+  EXPECT_EQ(judge(evidence).outcome, Outcome::inconclusive) << "a job that is only slow does not hang";
+}
+
+TEST(Output, EachRealSampleGivesItsSignature) {
+  const fs::path samples = TESTS_FOLDER "/verdict/samples";
+  int count = 0;
+  for (const auto& entry : fs::directory_iterator(samples)) {
+    const std::string text = read_file(entry.path());
+    const std::string output = text.substr(text.find('\n') + 1);
+    const auto symptom = find_symptom(output);
+    const auto excuse = find_excuse(output);
+    EXPECT_EQ("expect: " + (excuse ? "inconclusive" : symptom ? symptom->signature.text() : "nothing"), first_lines(text, 1)) << entry.path();
+    ++count;
+  }
+  EXPECT_GE(count, 10);
+}
+
+}  // namespace
+}  // namespace mpirepro
