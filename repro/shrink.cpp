@@ -17,6 +17,7 @@ std::string summarise(const Finding& finding, const fs::path& folder, const Spen
   std::string text = fmt::format("{}\n  from {} and {} to {} and {}\n", signature.text(), counted(finding.original.c.ranks, "rank"),
                                  counted(step_count(finding.original.c), "step"), counted(proof.source.c.ranks, "rank"), counted(step_count(proof.source.c), "step"));
   if (signature != finding.original.verdict.signature) text += fmt::format("  it stands in for {}\n", finding.original.verdict.signature.text());
+  if (finding.given_up) text += fmt::format("  the large case also fails with {}, which was too rare on few ranks\n", finding.given_up->text());
   text += fmt::format("  {} ({}) fails in {} of {}; blame: {}\n", (folder / "repro.c").string(), counted(std::count(source.begin(), source.end(), '\n'), "line"),
                       proof.failures, counted(proof.trials, "launch"), blame(proof.source.c).first);
   for (const Reading& reading : finding.readings) text += fmt::format("  {}: {}\n", reading.name, reading.verdict.summary());
@@ -33,7 +34,7 @@ Action define_shrink(CLI::App& command) {
     CaseOptions input;
     LaunchOptions launch;
     std::string out;
-    int attempts = ShrinkInput().attempts;
+    int attempts = Effort().attempts;
   };
   const auto options = std::make_shared<Options>();
   options->input.add_to(command, true);
@@ -48,7 +49,7 @@ Action define_shrink(CLI::App& command) {
     Investigation result;
     try {
       Progress progress;
-      result = investigate(runner, c, folder, options->attempts,
+      result = investigate(runner, c, folder, {options->attempts, command.count("--no-heap-probe") == 0 || c.instruments.heap_probe},
                            {[&](const std::string& text) { progress.note(text); }, [&](const std::string& text) { progress.status(text); }});
     } catch (const Interrupted&) {
       const fs::path best = folder / "case.mpir";
@@ -64,7 +65,7 @@ Action define_shrink(CLI::App& command) {
     if (wants_json(command)) {
       print_json(to_json(c, result.original));
     } else if (result.original.passed()) {
-      fmt::print("the case passed {}, so there is nothing to shrink; try --attempts for a rare failure, or --heap-probe for silent damage\n", counted(options->attempts, "launch"));
+      fmt::print("the case passed {}, so there is nothing to shrink; try --attempts for a rare failure\n", counted(options->attempts, "launch"));
     } else {
       fmt::print("{}", describe(c, result.original));
     }

@@ -27,6 +27,7 @@ struct Finding {
   Failing original;
   Proof proof;
   std::vector<Reading> readings;
+  std::optional<Signature> given_up;  ///< as in Shrunk
   Variables inherited;  ///< MPI's settings in the environment that mpirepro ran in
 };
 

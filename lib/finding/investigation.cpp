@@ -51,7 +51,7 @@ ShrinkInput shrink_input(Runner& runner, const Case& c, const std::function<void
 
 }  // namespace
 
-Investigation investigate(Runner& runner, const Case& c, const fs::path& folder, int attempts, const Observer& observer) {
+Investigation investigate(Runner& runner, const Case& c, const fs::path& folder, const Effort& effort, const Observer& observer) {
   const std::string identity = input_identity(runner, c);
   const bool existed = fs::exists(folder);
   claim_folder(folder);
@@ -63,7 +63,8 @@ Investigation investigate(Runner& runner, const Case& c, const fs::path& folder,
   ShrinkInput input = shrink_input(runner, c, [&](const Case& candidate) {
     status(fmt::format("{} ({}, {})", phase, counted(candidate.ranks, "rank"), counted(step_count(candidate), "step")));
   });
-  input.attempts = attempts;
+  input.attempts = effort.attempts;
+  input.may_probe = effort.may_probe;
   input.on_phase = [&](const std::string& name) { phase = name; };
   const bool finished_before = fs::exists(folder / "finding.json");
   input.on_best = [&](const Case& best, const Verdict& verdict) {
@@ -86,7 +87,7 @@ Investigation investigate(Runner& runner, const Case& c, const fs::path& folder,
   std::optional<Proof> proof = prove(runner, shrunk);
   if (!proof) return {shrunk.original};
   observer.note(fmt::format("repro.c fails in {} of {}; climbing the instruments", proof->failures, counted(proof->trials, "launch")));
-  Finding finding{shrunk.history.front(), std::move(*proof), {}, inherited_settings()};
+  Finding finding{shrunk.history.front(), std::move(*proof), {}, shrunk.given_up, inherited_settings()};
   finding.readings = take_readings(runner, finding.proof, status);
   std::string json = write_finding(folder, finding, runner);
   return {shrunk.original, std::move(finding), std::move(json)};

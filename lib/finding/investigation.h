@@ -10,6 +10,12 @@ struct Observer {
   std::function<void(const std::string&)> status;  ///< what is going on now
 };
 
+/// As in ShrinkInput.
+struct Effort {
+  int attempts = ShrinkInput().attempts;
+  bool may_probe = true;
+};
+
 struct Investigation {
   Verdict original;
   std::optional<Finding> finding;  ///< empty if the case did not fail, or no C program would
@@ -18,6 +24,6 @@ struct Investigation {
 
 /// Resumes from the folder's journal, and keeps the best case so far there as case.mpir, also
 /// when it throws. Throws std::invalid_argument if the folder belongs to something else.
-Investigation investigate(Runner& runner, const Case& c, const fs::path& folder, int attempts, const Observer& observer);
+Investigation investigate(Runner& runner, const Case& c, const fs::path& folder, const Effort& effort, const Observer& observer);
 
 }  // namespace mpirepro

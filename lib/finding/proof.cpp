@@ -47,7 +47,7 @@ std::vector<Program> programs_for(const Failing& failing, const std::string& ver
     const std::string& title = failing.verdict.signature.title;
     const bool after = includes(title, "past the end");
     const bool before = includes(title, "before the start");
-    add({false, !after && !before, before, after, step}, false, own);
+    add({false, !after && !before, before, after, step}, true, own);
   } else {
     add(focused, in_memory, own);
   }

@@ -91,7 +91,7 @@ std::string write_report(const Finding& finding, const Recipe& recipe, Runner& r
   if (culprit != "library") text += fmt::format("\n**Blame: {}.** {}\n", culprit, reason);
   if (!recipe.preloads.empty()) text += "\nThe ranks run with preloaded libraries. The table below shows whether the failure needs them.\n";
   text += fmt::format("\n## Expected and actual\n\nExpected: every call succeeds with the result that MPI defines, and the program exits 0.\n\nActual{}:\n\n{}",
-                      verdict.rank < 0 ? "" : fmt::format(", on rank {}", verdict.rank), fenced(anonymous(verdict.detail)));
+                      verdict.rank < 0 ? "" : fmt::format(", on rank {}", verdict.rank), fenced(anonymous(includes(verdict.output, verdict.detail) ? verdict.output : verdict.detail + "\n" + verdict.output)));
   text += fmt::format("\nThe program shows it as:\n\n{}", fenced(anonymous(proof.verdict.output.empty() ? proof.verdict.detail : proof.verdict.output)));
   text += fmt::format("\n## To reproduce\n\n{}\n{}", fenced(anonymous(short_commands(recipe, mpi)), "sh"), fenced(proof.program.source, "c"));
   text += fmt::format("\n## System\n\n| | |\n| --- | --- |\n| MPI | {} |\n| Installed as | {} |\n| Compiler | {} |\n| OS | {}, {} {} |\n| CPU | {} ({}), {} |\n",
@@ -103,6 +103,9 @@ std::string write_report(const Finding& finding, const Recipe& recipe, Runner& r
   const Signature& original = finding.original.verdict.signature;
   if (original != verdict.signature) {
     text += fmt::format("At that size the failure was `{}`. Memory corruption changes its symptom as it shrinks, so the failure above stands in for that one.\n", original.text());
+  }
+  if (finding.given_up) {
+    text += fmt::format("The large case also fails with `{}`, in other launches. That failure was too rare on few ranks to be shrunk, and may or may not have the same cause.\n", finding.given_up->text());
   }
   return text;
 }

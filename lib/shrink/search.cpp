@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "case/analysis.h"
 #include "case/order.h"
@@ -15,9 +16,11 @@ namespace {
 constexpr int cheap_ranks = 16;
 constexpr int trials_if_sure = 4;
 constexpr int trials_if_flaky = 12;
+constexpr int trials_if_rare = 30;
 constexpr int inconclusive_retries = 2;
 constexpr int inconclusive_limit = 30;
 constexpr double rare = 0.1;
+constexpr double fairly_sure = 0.9;
 
 }  // namespace
 
@@ -28,8 +31,9 @@ int trials_to_trust(double rate, double chance) {
 Search::Search(const ShrinkInput& input_, const Verdict& failure, int passes) : input(input_), target_(failure.signature) {
   tallies_[print_case(input.original)] = {passes + 1, 1, 0, failure};
   // A rough guess will do until a small case makes measuring cheap.
-  if (passes > 0) rate_ = 0.9;
+  if (passes > 0) rate_ = fairly_sure;
   adopt(input.original, failure);
+  trusted_ = {history_.size(), best_, loop_};
 }
 
 bool Search::matches(const Verdict& verdict) const {
@@ -53,6 +57,10 @@ const Search::Tally* Search::sample(const Case& c, std::int64_t loop, int trials
     ++tally.trials;
     if (!matches(verdict)) {
       tally.others += verdict.failed() ? 1 : 0;
+      if (verdict.failed()) {
+        tally.other = verdict.signature;
+        ++rivals_;
+      }
     } else if (++tally.failures == 1 || verdict.signature == target_) {
       tally.failure = verdict;
     }
@@ -67,7 +75,7 @@ Search::Answer Search::consider(const Case& candidate, Care care) {
   if (tally == nullptr) return Answer::unclear;
   if (tally->failures == 0) return tally->others > 0 ? Answer::unclear : Answer::passes;
   const bool trades_signature = verdict().signature == target_ && tally->failure.signature != target_;
-  if (trades_signature && !lenient && rate_ >= 1) return Answer::unclear;
+  if (trades_signature && !lenient && !is_flaky()) return Answer::unclear;
   Verdict failure = tally->failure;
   if (!needs_preloads(candidate, failure)) return Answer::unclear;
   if (loop_ > 1 && failure.step >= 0) --failure.step;
@@ -79,8 +87,11 @@ bool Search::needs_preloads(const Case& candidate, const Verdict& failure) {
   if (!input.run_bare || preloads_matter_ == false) return true;
   // The bug that a changed signature slipped into may be a flaky one.
   const int trials = failure.signature == target_ ? 1 : 3;
-  bool fails_bare = false;
-  for (int k = 0; k < trials && !fails_bare; ++k) fails_bare = matches(input.run_bare(looped(candidate, loop_)));
+  Verdict bare{Outcome::pass};
+  for (int k = 0; k < trials && !bare.failed(); ++k) bare = input.run_bare(looped(candidate, loop_));
+  // Once a case passes without the preloads, its successors must: they are to show one bug only.
+  const bool fails_bare = passed_bare_ ? bare.failed() : matches(bare);
+  passed_bare_ = passed_bare_ || bare.passed();
   if (!preloads_matter_) {
     const Verdict original = fails_bare ? input.run_bare(input.original) : Verdict{};
     preloads_matter_ = !original.failed() || original.signature != target_;
@@ -98,18 +109,48 @@ void Search::adopt(const Case& c, const Verdict& failure) {
 }
 
 void Search::calibrate() {
-  if (best().ranks > cheap_ranks && rate_ >= 1) return;
+  if (best().ranks > cheap_ranks && !is_flaky() && rivals_ == 0) return;
   const Tally* tally = sample(best(), loop_, trials_if_sure, false);
-  if (tally == nullptr || (tally->failures == tally->trials && rate_ >= 1)) return;
+  if (tally == nullptr) return;
+  if (tally->failures == tally->trials && !is_flaky()) {
+    trusted_ = {history_.size(), best_, loop_};
+    return;
+  }
   if (input.on_phase) input.on_phase("measuring a flaky failure");
   tally = sample(best(), loop_, trials_if_flaky, false);
+  if (tally != nullptr && tally->others > tally->failures && !std::exchange(asked_original_, true)) {
+    rival = other_failure_of_original(tally->other);
+    if (rival) return;
+  }
+  if (tally != nullptr && tally->failures == 1) tally = sample(best(), loop_, trials_if_rare, false);
   if (tally == nullptr) return;
   // The case is the best because it failed once, so that failure says nothing of its rate.
   const double rate = (tally->failures - 1.0) / (tally->trials + 1.0);
   const double before = rate_;
   rate_ = std::min(rate_, rate);
   if (rate < 0.7 && rate < rate_when_looped_ / 2) raise_rate();
+  if (rate_ <= 0 && trusted_.best.c != best()) {
+    rate_ = std::min(before, fairly_sure);
+    return disown_best();
+  }
+  trusted_ = {history_.size(), best_, loop_};
   if (trials_to_trust(rate_, 0.05) > trials_to_trust(before, 0.05)) ++epoch_;
+}
+
+std::optional<Verdict> Search::other_failure_of_original(const Signature& other) const {
+  for (int k = 0; k < trials_if_flaky && input.may_retarget; ++k) {
+    Verdict verdict = (input.confirm ? input.confirm : input.run)(input.original);
+    if (verdict.failed() && compare(other, verdict.signature) != Likeness::different) return verdict;
+  }
+  return std::nullopt;
+}
+
+void Search::disown_best() {
+  tallies_[print_case(looped(best(), loop_))].failures = 0;
+  history_.resize(trusted_.history - 1);
+  loop_ = trusted_.loop;
+  rate_when_looped_ = 2;
+  adopt(trusted_.best.c, trusted_.best.verdict);
 }
 
 void Search::raise_rate() {
@@ -128,7 +169,7 @@ void Search::raise_rate() {
 
 bool Search::probe_may_help() const {
   const FailureKind kind = target_.kind;
-  return !probe_tried_ && !best().instruments.heap_probe && best().instruments.under == Under::nothing &&
+  return input.may_probe && !probe_tried_ && !best().instruments.heap_probe && best().instruments.under == Under::nothing &&
          (kind == FailureKind::heap || kind == FailureKind::crash || kind == FailureKind::mpi_error);
 }
 

@@ -25,8 +25,10 @@ class Search {
   /// Counts changes of the best case and of what a rejection is worth.
   [[nodiscard]] int epoch() const { return epoch_; }
 
-  /// Measures how reliably the best fails, and adapts to a flaky failure.
+  /// Measures how reliably the best fails, and adapts to a flaky failure. A best that never fails
+  /// again was a fluke, and the search goes back to the last one that was measured.
   void calibrate();
+  [[nodiscard]] bool is_flaky() const { return rate_ < 1; }
   /// Whether a candidate that passes is worth another launch under the heap probe.
   [[nodiscard]] bool probe_may_help() const;
   /// Keeps the heap probe on from here, if it sees the failure: damage shows by luck without it.
@@ -37,6 +39,9 @@ class Search {
   const ShrinkInput& input;
   /// Whether a candidate may trade the original's signature for one that stands in for it.
   bool lenient = false;
+  /// Set by `calibrate`: another failure of the original itself, which drowns out the target on
+  /// few ranks. One race can show in several ways; this search should give way to one for that.
+  std::optional<Verdict> rival;
 
  private:
   struct Tally {
@@ -44,6 +49,12 @@ class Search {
     int failures = 0;
     int others = 0;  ///< different failures
     Verdict failure;
+    Signature other;
+  };
+  struct Checkpoint {
+    std::size_t history = 0;
+    Failing best;
+    std::int64_t loop = 1;
   };
   /// Launches until the case has had `trials`, or with `until_failure` has failed. Null if its
   /// launches are inconclusive.
@@ -52,17 +63,23 @@ class Search {
   bool needs_preloads(const Case& candidate, const Verdict& failure);
   void adopt(const Case& c, const Verdict& failure);
   void raise_rate();
+  void disown_best();
+  [[nodiscard]] std::optional<Verdict> other_failure_of_original(const Signature& other) const;
 
   Signature target_;
   Failing best_;
   std::vector<Failing> history_;
   std::map<std::string, Tally> tallies_;
+  Checkpoint trusted_;
+  int rivals_ = 0;  ///< launches that failed in another way
+  bool asked_original_ = false;
   int epoch_ = 0;
   double rate_ = 1;
   double rate_when_looped_ = 2;  ///< the rate at the last try of a loop
   std::int64_t loop_ = 1;        ///< every candidate runs in a loop of this many passes
   bool probe_tried_ = false;
   std::optional<bool> preloads_matter_;
+  bool passed_bare_ = false;
   int inconclusive_in_a_row_ = 0;
 };
 

@@ -53,13 +53,29 @@ void descend(Search& search) {
                        s.try_heap_probe();
                        s.calibrate();
                      }};
-  advance(search, {"trying fewer ranks", climb_ranks});
-  advance(search, measure);
-  // Each stage runs only when those before it have nothing left, and progress starts them over.
-  while (advance_all(search, structure_passes) || advance_all(search, value_passes) || advance(search, measure) ||
-         advance(search, {"trying fewer ranks", close_rank_gaps}) || trade_signature_for_steps(search) ||
-         advance(search, {"forcing algorithms", force_algorithms})) {
+  for (int ranks = 0; search.best().ranks > ranks && !search.rival;) {
+    advance(search, {"trying fewer ranks", climb_ranks});
+    ranks = search.best().ranks;
+    advance(search, measure);  // which undoes a fluke
   }
+  // Each stage runs only when those before it have nothing left, and progress starts them over.
+  for (bool changed = true; changed && !search.rival;) {
+    changed = advance_all(search, structure_passes);
+    if (changed && search.is_flaky()) advance(search, measure);
+    changed = changed || advance_all(search, value_passes) || advance(search, measure) || search.rival ||
+              advance(search, {"trying fewer ranks", close_rank_gaps}) || trade_signature_for_steps(search) ||
+              advance(search, {"forcing algorithms", force_algorithms});
+  }
+}
+
+Shrunk shrink_failure(ShrinkInput input, const Verdict& failure, int passes) {
+  Search search(input, failure, passes);
+  descend(search);
+  if (!search.rival) return search.finish();
+  input.may_retarget = false;
+  Shrunk shrunk = shrink_failure(input, *search.rival, 1);
+  shrunk.given_up = failure.signature;
+  return shrunk;
 }
 
 }  // namespace
@@ -68,12 +84,15 @@ Shrunk shrink(const ShrinkInput& input) {
   if (input.on_phase) input.on_phase("confirming the failure");
   Verdict verdict;
   for (int passes = 0; passes < input.attempts; ++passes) {
-    verdict = (input.confirm ? input.confirm : input.run)(input.original);
+    // Damage to the heap can be silent, so every other attempt is made under the probe.
+    ShrinkInput tried = input;
+    const bool probing = input.may_probe && passes % 2 == 1 && !input.original.instruments.heap_probe;
+    if (probing) tried.original.instruments.heap_probe = true;
+    verdict = (input.confirm ? input.confirm : input.run)(tried.original);
     if (verdict.outcome == Outcome::inconclusive) break;
     if (verdict.passed()) continue;
-    Search search(input, verdict, passes);
-    descend(search);
-    return search.finish();
+    const bool needs_probe = probing && verdict.signature.kind == FailureKind::heap;
+    return shrink_failure(needs_probe ? tried : input, verdict, needs_probe ? passes / 2 : passes);
   }
   return {verdict};
 }

@@ -22,6 +22,10 @@ struct ShrinkInput {
   std::function<std::vector<Environment>(const std::string&)> algorithms = {};
   /// How often the original may pass before it counts as not failing.
   int attempts = 16;
+  /// Whether the heap probe may be switched on to make damage show.
+  bool may_probe = true;
+  /// Whether another failure of the original may be shrunk instead, if the first will not be.
+  bool may_retarget = true;
   std::function<void(const std::string&)> on_phase = {};
   std::function<void(const Case&, const Verdict&)> on_best = {};
 };
@@ -38,6 +42,9 @@ struct Shrunk {
   int failures = 0;  ///< of the minimum
   int trials = 0;
   bool looped = false;  ///< a loop round the case raises its failure rate
+  /// The original's first failure, if that was given up for `original`.
+  std::optional<Signature> given_up = {};
+
 };
 
 /// Throws std::runtime_error when launch after launch is inconclusive.

@@ -13,12 +13,8 @@ using Family = Operation::Family;
 
 const Step& step_at(const Case& c, int number) { return *all_steps(c).at(static_cast<std::size_t>(number)); }
 
-/// The name that the failing step declares or frees, which must stay though nothing uses it.
-std::string failing_name(const Search& search) {
-  if (search.verdict().step < 0) return "";
-  const Step& step = step_at(search.best(), search.verdict().step);
-  return step.name.empty() ? step.subject : step.name;
-}
+/// The name that a step declares or frees. A failing step's must stay, though nothing uses it.
+std::string name_in(const Step& step) { return step.name.empty() ? step.subject : step.name; }
 
 /// Applies a rewrite to every step for which `wanted` holds, last first so that numbers stay put.
 Case for_all(Case c, const std::function<bool(const Step&)>& wanted, Case (*rewrite)(Case, int)) {
@@ -49,13 +45,11 @@ bool may_still_fail(const Search& search, const Case& c) {
   return failing.is("free") || std::any_of(steps.begin(), steps.end(), [&](const Step* s) { return s->op == failing.op; });
 }
 
-}  // namespace
-
-void isolate_failing_step(Search& search) {
-  const int failing = search.verdict().step;
-  if (failing < 0) return;
+/// Offers ever larger slices round one step.
+bool isolate(Search& search, int failing) {
   const Case best = search.best();
   const Analysis analysis = analyse(best);
+  const std::string keep = name_in(step_at(best, failing));
   // Keeps the failing step, those for which `also` holds, and what they need.
   const auto slice = [&](const std::function<bool(const Facts&)>& also) {
     Case c = best;
@@ -65,7 +59,7 @@ void isolate_failing_step(Search& search) {
       if (step.op->family == Family::block) return !holds_failing && !also(facts);
       return !holds_failing && step.op->family != Family::declaration && !also(facts);
     });
-    return without_unused(repair(std::move(c)), failing_name(search));
+    return without_unused(repair(std::move(c)), keep);
   };
   const Case alone = slice([](const Facts&) { return false; });
   const Case in_world = for_all(alone, [](const Step& s) { return s.op->declares == Space::comm; }, replaced_by_parent);
@@ -81,8 +75,22 @@ void isolate_failing_step(Search& search) {
     return top <= facts.number && facts.number < analysis.at(top).end;
   });
   for (const Case& candidate : {once, in_world, alone, often, same_subject, own_block, repair(cut_after(best, failing))}) {
-    if (may_still_fail(search, candidate) && search.offer(candidate)) return;
+    if (!candidate.steps.empty() && search.offer(candidate)) return true;
   }
+  return false;
+}
+
+}  // namespace
+
+void isolate_failing_step(Search& search) {
+  const int failing = search.verdict().step;
+  if (failing < 0) return;
+  // The call may have failed as a small part of a step, when another step makes just that call.
+  const auto makes_the_call = [&](const Step* step) { return "MPI_" + std::string(step->op->function) == search.verdict().signature.operation; };
+  const auto steps = all_steps(search.best());
+  const auto plainer = std::find_if(steps.begin(), steps.end(), makes_the_call);
+  const bool is_part = !makes_the_call(steps.at(static_cast<std::size_t>(failing))) && plainer != steps.end();
+  if (!is_part || !isolate(search, static_cast<int>(plainer - steps.begin()))) isolate(search, failing);
 }
 
 void delete_steps(Search& search) {
@@ -96,7 +104,7 @@ void delete_steps(Search& search) {
       });
       c = repair(std::move(c));
       // Only singly may an unused declaration be what matters.
-      if (chunk > 1) c = without_unused(std::move(c), failing_name(search));
+      if (chunk > 1) c = without_unused(std::move(c), failing < 0 ? "" : name_in(step_at(search.best(), failing)));
       if (may_still_fail(search, c)) search.offer(c);
     }
   }

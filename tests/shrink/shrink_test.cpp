@@ -136,6 +136,13 @@ TEST(Shrink, LetsCorruptionChangeItsSymptomForFewerRanks) {
   EXPECT_EQ(result.launches, -1);
 }
 
+TEST(Shrink, TriesTheHeapProbeOnACaseThatPasses) {
+  const Result result = shrink_under(fails_if(heap, [](const FakeCall& call) { return call.step.is("allgather") && call.size >= 3 && call.c.instruments.heap_probe; }));
+  EXPECT_EQ(result.minimum, "3\ninstruments oracle canaries heap_probe\nallgather world type=int count=1 data=0\n");
+  EXPECT_EQ(result.launches, -1);
+  EXPECT_EQ(result.at_full_size, 2);
+}
+
 TEST(Shrink, PrefersTheOriginalSignatureToAPlainerParameter) {
   const Result result = shrink_under([](const FakeCall& call) -> std::optional<Signature> {
     if (!call.step.is("allgather")) return std::nullopt;
@@ -176,6 +183,21 @@ TEST(Shrink, RaisesTheRateOfARareFailureWithALoop) {
   EXPECT_EQ(result.minimum, "2\nrepeat 100 {\n  " + lor + "}\n");
   EXPECT_EQ(result.shrunk.failures, result.shrunk.trials);
   EXPECT_EQ(result.launches, -1);
+}
+
+TEST(Shrink, TurnsToAnotherFailureOnlyIfTheOriginalShowsItToo) {
+  for (const bool original_shows_both : {true, false}) {
+    int seen_at_five = 0;
+    int seen_at_full_size = 0;
+    const Result result = shrink_under([&](const FakeCall& call) -> std::optional<Signature> {
+      if (call.step.word("op") != "lor" || call.size < 5) return std::nullopt;
+      if (call.size == 5) return ++seen_at_five == 1 ? wrong : error;
+      return call.c.ranks == 150 && original_shows_both && ++seen_at_full_size % 2 == 0 ? error : wrong;
+    });
+    EXPECT_EQ(result.minimum, (original_shows_both ? "5\n" : "6\n") + lor);
+    EXPECT_EQ(result.shrunk.original.signature, original_shows_both ? error : wrong);
+    EXPECT_EQ(result.shrunk.given_up.has_value(), original_shows_both);
+  }
 }
 
 TEST(Shrink, GivesUpOnACaseThatPasses) {
