@@ -10,7 +10,13 @@ namespace mpirepro::cli {
 
 using Json = nlohmann::ordered_json;
 
-enum Status : int { fine = 0, failure_found = 1, bad_input = 2, inconclusive = 3, does_not_fail = 4 };
+enum Status : int {
+  fine = 0,
+  failure_found = 1,
+  bad_input = 2,
+  inconclusive = 3,
+  does_not_fail = 4
+};
 
 /// What a subcommand does once its options are parsed.
 using Action = std::function<Status()>;

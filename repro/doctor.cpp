@@ -13,8 +13,10 @@ class Checkup {
   explicit Checkup(bool quiet) : quiet_(quiet) {}
 
   /// `state` is ok, missing or broken.
-  void add(const std::string& name, std::string_view state, const std::string& detail, const std::string& fix = "") {
-    checks.push_back({{"name", name}, {"state", state}, {"detail", detail}, {"fix", state == "ok" ? "" : fix}});
+  void add(const std::string& name, std::string_view state, const std::string& detail,
+           const std::string& fix = "") {
+    checks.push_back(
+        {{"name", name}, {"state", state}, {"detail", detail}, {"fix", state == "ok" ? "" : fix}});
     broken = broken || state == "broken";
     if (quiet_) return;
     fmt::print("{:<8} {}: {}\n", state, name, detail);
@@ -22,11 +24,13 @@ class Checkup {
     (void)std::fflush(stdout);
   }
 
-  void add_run(const std::string& name, Runner& runner, int ranks, Under under, const std::string& detail, const std::string& fix) {
+  void add_run(const std::string& name, Runner& runner, int ranks, Under under,
+               const std::string& detail, const std::string& fix) {
     Case c = parse_case(fmt::format("mpir {}\nranks {}\nallreduce world\n", case_format, ranks));
     c.instruments.under = under;
     const Verdict verdict = runner.run(c);
-    add(name, verdict.passed() ? "ok" : "broken", verdict.passed() ? detail : trim(describe(c, verdict)), fix);
+    add(name, verdict.passed() ? "ok" : "broken",
+        verdict.passed() ? detail : trim(describe(c, verdict)), fix);
   }
 
   void add_tool(const std::string& name, const Arguments& command, const std::string& fix) {
@@ -41,23 +45,37 @@ class Checkup {
       Runner runner(find_mpi(choice, launcher), {.timeout = 120});
       const Installation& mpi = runner.mpi();
       const std::string name = runner.traits().version;
-      add_run(name, runner, 2, Under::nothing, fmt::format("--mpi {}, launched by {}", mpi.wrapper.string(), mpi.launcher.string()),
-              "name this MPI's own launcher with --mpiexec, and check its settings in your environment");
+      add_run(name, runner, 2, Under::nothing,
+              fmt::format("--mpi {}, launched by {}", mpi.wrapper.string(), mpi.launcher.string()),
+              "name this MPI's own launcher with --mpiexec, and check its settings in your "
+              "environment");
       if (checks.back()["state"] != "ok") return;
-      add_run(name + " under ASan", runner, 1, Under::asan, "runs", "install the compiler's ASan runtime (apt-get install gcc, or libclang-rt-dev for clang)");
-      if (find_program("valgrind")) add_run(name + " under valgrind", runner, 1, Under::valgrind, "runs", "install a newer valgrind, and libc6-dbg");
+      add_run(name + " under ASan", runner, 1, Under::asan, "runs",
+              "install the compiler's ASan runtime (apt-get install gcc, or libclang-rt-dev for "
+              "clang)");
+      if (find_program("valgrind"))
+        add_run(name + " under valgrind", runner, 1, Under::valgrind, "runs",
+                "install a newer valgrind, and libc6-dbg");
     } catch (const Interrupted&) {
       throw;
     } catch (const std::runtime_error& error) {
-      add(choice.empty() ? "MPI" : choice, "broken", error.what(), "install an MPI with its development files, or load its module, or give its prefix with --mpi");
+      add(choice.empty() ? "MPI" : choice, "broken", error.what(),
+          "install an MPI with its development files, or load its module, or give its prefix with "
+          "--mpi");
     }
   }
 
   void add_slurm() {
-    if (!find_program("srun")) return add("Slurm", "missing", "srun is not on PATH", "none is needed to run on this machine alone");
-    const Captured cluster = fs::exists(environment_value("SLURM_CONF")) || fs::exists("/etc/slurm/slurm.conf") || fs::exists("/run/slurm/conf")
-        ? capture({"sinfo", "--noheader", "--format=%D nodes in %R"}, {}, 10) : Captured{1, "srun is installed, but no cluster is configured"};
-    add("Slurm", cluster.status == 0 ? "ok" : "missing", first_lines(cluster.output, 1), "none is needed to run on this machine alone; on a cluster, check SLURM_CONF");
+    if (!find_program("srun"))
+      return add("Slurm", "missing", "srun is not on PATH",
+                 "none is needed to run on this machine alone");
+    const Captured cluster =
+        fs::exists(environment_value("SLURM_CONF")) || fs::exists("/etc/slurm/slurm.conf") ||
+                fs::exists("/run/slurm/conf")
+            ? capture({"sinfo", "--noheader", "--format=%D nodes in %R"}, {}, 10)
+            : Captured{1, "srun is installed, but no cluster is configured"};
+    add("Slurm", cluster.status == 0 ? "ok" : "missing", first_lines(cluster.output, 1),
+        "none is needed to run on this machine alone; on a cluster, check SLURM_CONF");
   }
 
   Json checks = Json::array();
@@ -82,7 +100,8 @@ Action define_doctor(CLI::App& command) {
     }
     checkup.add_tool("C compiler", {"cc", "--version"}, "apt-get install gcc");
     if (find_program("clang")) checkup.add_tool("clang", {"clang", "--version"}, "reinstall clang");
-    checkup.add_tool("valgrind", {"valgrind", "--version"}, "apt-get install valgrind; only --under valgrind needs it");
+    checkup.add_tool("valgrind", {"valgrind", "--version"},
+                     "apt-get install valgrind; only --under valgrind needs it");
     checkup.add_slurm();
     if (wants_json(command)) print_json({{"ok", !checkup.broken}, {"checks", checkup.checks}});
     return checkup.broken ? inconclusive : fine;

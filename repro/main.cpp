@@ -16,23 +16,34 @@ struct Subcommand {
 constexpr std::array subcommands = std::to_array<Subcommand>({
     {"doctor", "Try the MPIs and tools on this machine, and say how to fix those that are broken",
      "  mpirepro doctor\n  mpirepro doctor --mpi /opt/mvapich", define_doctor},
-    {"workloads", "List the workloads, with their parameters and defaults", "  mpirepro workloads", define_workloads},
+    {"workloads", "List the workloads, with their parameters and defaults", "  mpirepro workloads",
+     define_workloads},
     {"new", "Write a workload as a case",
-     "  mpirepro new hub-spoke --ranks 150 -o big.mpir\n  mpirepro new allgather --ranks 8 --set algorithm=own --set counts=1,300 -o own.mpir", define_new},
+     "  mpirepro new hub-spoke --ranks 150 -o big.mpir\n  mpirepro new allgather --ranks 8 --set "
+     "algorithm=own --set counts=1,300 -o own.mpir",
+     define_new},
     {"run", "Run a case and give a verdict",
-     "  mpirepro run big.mpir --mpi mpich\n  mpirepro run big.mpir --ranks 4 --under valgrind\n  mpirepro run big.mpir --control --repeat 10", define_run},
-    {"compare", "Run a case with and without its diagnostic steps, and say what follows", "  mpirepro compare big.mpir", define_compare},
+     "  mpirepro run big.mpir --mpi mpich\n  mpirepro run big.mpir --ranks 4 --under valgrind\n  "
+     "mpirepro run big.mpir --control --repeat 10",
+     define_run},
+    {"compare", "Run a case with and without its diagnostic steps, and say what follows",
+     "  mpirepro compare big.mpir", define_compare},
     {"shrink", "Shrink a failing case to a small C program; run it again to resume",
-     "  mpirepro shrink big.mpir --out finding\n  mpirepro shrink big.mpir --out finding --heap-probe --env UCX_TLS=self,sm", define_shrink},
-    {"emit", "Write a case as standalone C", "  mpirepro emit big.mpir --ranks 4 -o small.c", define_emit},
-    {"keep", "Add a finding to a CMake and CTest regression suite", "  mpirepro keep finding --into tests/mpi", define_keep},
+     "  mpirepro shrink big.mpir --out finding\n  mpirepro shrink big.mpir --out finding "
+     "--heap-probe --env UCX_TLS=self,sm",
+     define_shrink},
+    {"emit", "Write a case as standalone C", "  mpirepro emit big.mpir --ranks 4 -o small.c",
+     define_emit},
+    {"keep", "Add a finding to a CMake and CTest regression suite",
+     "  mpirepro keep finding --into tests/mpi", define_keep},
 });
 
 Status report_error(const CLI::App& command, Status status, const std::string& message) {
   fmt::print(stderr, "{}{}\n", status == bad_input ? "" : "inconclusive: ", message);
   if (command.get_option_no_throw("--json") == nullptr || !wants_json(command)) return status;
   Json object = {{"error", message}};
-  if (status == inconclusive) object[command.get_name() == "compare" ? "verdict" : "outcome"] = "inconclusive";
+  if (status == inconclusive)
+    object[command.get_name() == "compare" ? "verdict" : "outcome"] = "inconclusive";
   print_json(object);
   return status;
 }
@@ -41,8 +52,11 @@ int dispatch(int argc, char** argv) {
   CLI::App app("Shrinks a large MPI failure to a small C program.", "mpirepro");
   app.set_version_flag("--version", "mpirepro " MPIREPRO_VERSION);
   app.require_subcommand(0, 1);
-  app.footer("Example:\n  mpirepro new hub-spoke --ranks 150 -o big.mpir\n  mpirepro shrink big.mpir --out finding\n\n"
-             "Exit status: 0 nothing wrong, 1 failure found, 2 bad input, 3 inconclusive, 4 nothing to shrink.");
+  app.footer(
+      "Example:\n  mpirepro new hub-spoke --ranks 150 -o big.mpir\n  mpirepro shrink big.mpir "
+      "--out finding\n\n"
+      "Exit status: 0 nothing wrong, 1 failure found, 2 bad input, 3 inconclusive, 4 nothing to "
+      "shrink.");
   std::map<const CLI::App*, Action> actions;
   for (const Subcommand& subcommand : subcommands) {
     CLI::App* command = app.add_subcommand(subcommand.name, subcommand.help);
@@ -50,12 +64,15 @@ int dispatch(int argc, char** argv) {
     actions[command] = subcommand.define(*command);
     add_json_flag(*command);
   }
-  const auto chosen = [&]() -> const CLI::App& { return app.get_subcommands().empty() ? app : *app.get_subcommands()[0]; };
+  const auto chosen = [&]() -> const CLI::App& {
+    return app.get_subcommands().empty() ? app : *app.get_subcommands()[0];
+  };
   try {
     app.parse(argc, argv);
     if (&chosen() == &app) return report_error(app, bad_input, app.help());
     const Status status = actions.at(&chosen())();
-    if (std::fflush(stdout) != 0) throw std::runtime_error("cannot write the result to standard output");
+    if (std::fflush(stdout) != 0)
+      throw std::runtime_error("cannot write the result to standard output");
     return status;
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? fine : bad_input;

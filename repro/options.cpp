@@ -12,7 +12,8 @@ namespace {
 
 bool control_from_environment() {
   const std::string value = lower_case(trim(environment_value("MPIREPRO_CONTROL")));
-  if (value.empty() || value == "0" || value == "false" || value == "no" || value == "off") return false;
+  if (value.empty() || value == "0" || value == "false" || value == "no" || value == "off")
+    return false;
   if (value == "1" || value == "true" || value == "yes" || value == "on") return true;
   throw std::invalid_argument(fmt::format("MPIREPRO_CONTROL must be 1 or 0, not '{}'", value));
 }
@@ -21,9 +22,11 @@ bool control_from_environment() {
 
 void CaseOptions::add_to(CLI::App& command, bool with_control) {
   command.add_option("case", path, "The case file (.mpir), or - for standard input")->required();
-  command.add_option("--ranks", ranks, "Use this many ranks instead of the case's")->check(CLI::Range(1, limits::ranks));
+  command.add_option("--ranks", ranks, "Use this many ranks instead of the case's")
+      ->check(CLI::Range(1, limits::ranks));
   if (!with_control) return;
-  command.add_flag("--control", control, "Drop the diagnostic steps; MPIREPRO_CONTROL=1 does the same");
+  command.add_flag("--control", control,
+                   "Drop the diagnostic steps; MPIREPRO_CONTROL=1 does the same");
   command.parse_complete_callback([this] { control = control || control_from_environment(); });
 }
 
@@ -36,53 +39,72 @@ Case CaseOptions::load() const {
   try {
     validate(c);
   } catch (const CaseError& error) {
-    throw std::invalid_argument(fmt::format("{} (once the control has dropped the diagnostic steps)", error.what()));
+    throw std::invalid_argument(
+        fmt::format("{} (once the control has dropped the diagnostic steps)", error.what()));
   }
   return c;
 }
 
 void LaunchOptions::add_mpi_to(CLI::App& command) {
-  command.add_option("--mpi", mpi, "openmpi, mpich, an install prefix, or a path to mpicc (default: the one on PATH)");
+  command.add_option(
+      "--mpi", mpi,
+      "openmpi, mpich, an install prefix, or a path to mpicc (default: the one on PATH)");
   command.add_option("--mpiexec", launcher, "The launcher (default: the one beside mpicc)");
 }
 
 void LaunchOptions::add_to(CLI::App& command) {
-  constexpr std::array help = {"Check every result (default: on)", "Check the memory round buffers and window fields (default: on)",
-                               "End each buffer at a page that faults", "Make glibc check the heap after every step"};
+  constexpr std::array help = {"Check every result (default: on)",
+                               "Check the memory round buffers and window fields (default: on)",
+                               "End each buffer at a page that faults",
+                               "Make glibc check the heap after every step"};
   add_mpi_to(command);
-  command.add_option("--env", env, "Set a variable for the ranks only")->type_name("K=V")->allow_extra_args(false);
-  command.add_option("--preload", preloads, "Preload a library into the ranks only")->type_name("LIB")->allow_extra_args(false);
-  command.add_option("--under", under, "Run the ranks under a tool")->transform(CLI::IsMember({"asan", "valgrind", "nothing"}, CLI::ignore_case));
+  command.add_option("--env", env, "Set a variable for the ranks only")
+      ->type_name("K=V")
+      ->allow_extra_args(false);
+  command.add_option("--preload", preloads, "Preload a library into the ranks only")
+      ->type_name("LIB")
+      ->allow_extra_args(false);
+  command.add_option("--under", under, "Run the ranks under a tool")
+      ->transform(CLI::IsMember({"asan", "valgrind", "nothing"}, CLI::ignore_case));
   for (std::size_t k = 0; k < switches.size(); ++k) {
     const std::string name = replace_all(std::string(instrument_names.at(k).first), "_", "-");
     command.add_flag(fmt::format("--{0},!--no-{0}", name), switches.at(k), help.at(k));
   }
-  command.add_option("--timeout", timeout, "The most that one launch may take")->type_name("SECONDS")->check(CLI::Range(0.01, 1e9));
-  command.add_option("--jobs", jobs, "The most launches at once; this command makes one at a time")->check(CLI::Range(1, 1 << 20));
+  command.add_option("--timeout", timeout, "The most that one launch may take")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(0.01, 1e9));
+  command.add_option("--jobs", jobs, "The most launches at once; this command makes one at a time")
+      ->check(CLI::Range(1, 1 << 20));
   command.add_option("--seed", seed, "Seeds random choices; this command makes none");
 }
 
 Case LaunchOptions::applied_to(Case c) const {
   for (const std::string& setting : env) {
     const std::string name = setting.substr(0, setting.find('='));
-    if (name == setting || !is_variable_name(name)) throw std::invalid_argument(fmt::format("--env {}: write NAME=VALUE", setting));
+    if (name == setting || !is_variable_name(name))
+      throw std::invalid_argument(fmt::format("--env {}: write NAME=VALUE", setting));
     c.env[name] = setting.substr(name.size() + 1);
   }
   for (std::size_t k = 0; k < switches.size(); ++k) {
     if (switches.at(k) != 0) c.instruments.*instrument_names.at(k).second = switches.at(k) > 0;
   }
-  if (!under.empty()) c.instruments.under = static_cast<Under>(std::find(under_names.begin(), under_names.end(), under) - under_names.begin());
+  if (!under.empty())
+    c.instruments.under = static_cast<Under>(
+        std::find(under_names.begin(), under_names.end(), under) - under_names.begin());
   return c;
 }
 
 Runner LaunchOptions::runner() const {
   Runner::Settings settings;
-  for (const std::string& preload : preloads) settings.preloads.push_back(fs::absolute(preload).lexically_normal());
+  for (const std::string& preload : preloads)
+    settings.preloads.push_back(fs::absolute(preload).lexically_normal());
   if (timeout > 0) settings.timeout = timeout;
   return {find_mpi(mpi, launcher), std::move(settings)};
 }
 
-void add_json_flag(CLI::App& command) { command.add_flag("--json")->description("Print one JSON object"); }
+void add_json_flag(CLI::App& command) {
+  command.add_flag("--json")->description("Print one JSON object");
+}
 
 bool wants_json(const CLI::App& command) { return command.count("--json") > 0; }
 

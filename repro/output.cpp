@@ -11,7 +11,9 @@ namespace {
 
 const Step* failing_step(const Case& c, const Verdict& verdict) {
   const auto steps = all_steps(c);
-  return verdict.step >= 0 && verdict.step < std::ssize(steps) ? steps[static_cast<std::size_t>(verdict.step)] : nullptr;
+  return verdict.step >= 0 && verdict.step < std::ssize(steps)
+             ? steps[static_cast<std::size_t>(verdict.step)]
+             : nullptr;
 }
 
 std::string indented(const std::string& text, std::string_view margin) {
@@ -22,27 +24,38 @@ std::string indented(const std::string& text, std::string_view margin) {
 
 }  // namespace
 
-void print_json(const Json& object) { fmt::print("{}\n", object.dump(2, ' ', false, Json::error_handler_t::replace)); }
+void print_json(const Json& object) {
+  fmt::print("{}\n", object.dump(2, ' ', false, Json::error_handler_t::replace));
+}
 
 void print_remarks(const Case& c) {
   for (const std::string& remark : remarks_on(c)) fmt::print(stderr, "note: {}\n", remark);
 }
 
 std::string describe(const Case& c, const Verdict& verdict) {
-  if (verdict.passed()) return fmt::format("pass: {} in {:.1f} s\n", counted(c.ranks, "rank"), verdict.seconds);
+  if (verdict.passed())
+    return fmt::format("pass: {} in {:.1f} s\n", counted(c.ranks, "rank"), verdict.seconds);
   if (!verdict.failed()) return verdict.summary() + "\n" + indented(verdict.output, "  | ");
   std::string text = fmt::format("FAIL: {}\n  rank {}", verdict.signature.text(), verdict.rank);
   if (const Step* step = failing_step(c, verdict)) {
-    text += fmt::format(", step {}, iteration {}\n  {}:{}: {}", verdict.step + 1, verdict.iteration, c.source, step->line, print_step(*step));
+    text += fmt::format(", step {}, iteration {}\n  {}:{}: {}", verdict.step + 1, verdict.iteration,
+                        c.source, step->line, print_step(*step));
   }
-  return text + "\n" + indented(verdict.detail, "  ") + (trim(verdict.output) == verdict.detail ? "" : indented(verdict.output, "  | "));
+  return text + "\n" + indented(verdict.detail, "  ") +
+         (trim(verdict.output) == verdict.detail ? "" : indented(verdict.output, "  | "));
 }
 
 Json to_json(const Case& c, const Verdict& verdict) {
-  Json object = {{"outcome", name_of(verdict.outcome)}, {"ranks", c.ranks}, {"seconds", verdict.seconds}};
+  Json object = {
+      {"outcome", name_of(verdict.outcome)}, {"ranks", c.ranks}, {"seconds", verdict.seconds}};
   if (verdict.failed()) {
-    object.update({{"kind", name_of(verdict.signature.kind)}, {"signature", verdict.signature.text()}, {"operation", verdict.signature.operation}, {"rank", verdict.rank}});
-    if (const Step* step = failing_step(c, verdict)) object.update({{"step", verdict.step + 1}, {"line", step->line}, {"iteration", verdict.iteration}});
+    object.update({{"kind", name_of(verdict.signature.kind)},
+                   {"signature", verdict.signature.text()},
+                   {"operation", verdict.signature.operation},
+                   {"rank", verdict.rank}});
+    if (const Step* step = failing_step(c, verdict))
+      object.update(
+          {{"step", verdict.step + 1}, {"line", step->line}, {"iteration", verdict.iteration}});
   }
   if (!verdict.passed()) object.update({{"detail", verdict.detail}, {"output", verdict.output}});
   return object;

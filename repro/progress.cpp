@@ -14,7 +14,8 @@ void show(const std::string& text) { (void)std::fputs(text.c_str(), stderr); }
 
 }  // namespace
 
-Progress::Progress() : terminal_(::isatty(STDERR_FILENO) != 0 && environment_value("TERM") != "dumb") {}
+Progress::Progress()
+    : terminal_(::isatty(STDERR_FILENO) != 0 && environment_value("TERM") != "dumb") {}
 
 void Progress::note(const std::string& text) {
   clear();
@@ -29,7 +30,8 @@ void Progress::status(const std::string& text) {
     return;
   }
   winsize window = {};
-  const std::size_t width = ::ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0 ? window.ws_col : 80;
+  const std::size_t width =
+      ::ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0 ? window.ws_col : 80;
   show("\r\033[K" + fmt::format("[{:5.1f} s] {}", clock_.seconds(), text).substr(0, width - 1));
   drawn_ = true;
 }

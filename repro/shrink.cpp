@@ -14,17 +14,26 @@ std::string summarise(const Finding& finding, const fs::path& folder, const Spen
   const Proof& proof = finding.proof;
   const Signature& signature = proof.source.verdict.signature;
   const std::string& source = proof.program.source;
-  std::string text = fmt::format("{}\n  from {} and {} to {} and {}\n", signature.text(), counted(finding.original.c.ranks, "rank"),
-                                 counted(step_count(finding.original.c), "step"), counted(proof.source.c.ranks, "rank"), counted(step_count(proof.source.c), "step"));
-  if (signature != finding.original.verdict.signature) text += fmt::format("  it stands in for {}\n", finding.original.verdict.signature.text());
-  if (finding.given_up) text += fmt::format("  the large case also fails with {}, which was too rare on few ranks\n", finding.given_up->text());
-  text += fmt::format("  {} ({}) fails in {} of {}; blame: {}\n", (folder / "repro.c").string(), counted(std::count(source.begin(), source.end(), '\n'), "line"),
+  std::string text = fmt::format(
+      "{}\n  from {} and {} to {} and {}\n", signature.text(),
+      counted(finding.original.c.ranks, "rank"), counted(step_count(finding.original.c), "step"),
+      counted(proof.source.c.ranks, "rank"), counted(step_count(proof.source.c), "step"));
+  if (signature != finding.original.verdict.signature)
+    text += fmt::format("  it stands in for {}\n", finding.original.verdict.signature.text());
+  if (finding.given_up)
+    text += fmt::format("  the large case also fails with {}, which was too rare on few ranks\n",
+                        finding.given_up->text());
+  text += fmt::format("  {} ({}) fails in {} of {}; blame: {}\n", (folder / "repro.c").string(),
+                      counted(std::count(source.begin(), source.end(), '\n'), "line"),
                       proof.failures, counted(proof.trials, "launch"), blame(proof.source.c).first);
-  for (const Reading& reading : finding.readings) text += fmt::format("  {}: {}\n", reading.name, reading.verdict.summary());
-  text += fmt::format("  {}, {:.0f} rank-seconds", counted(spent.launches, "launch"), spent.rank_seconds);
+  for (const Reading& reading : finding.readings)
+    text += fmt::format("  {}: {}\n", reading.name, reading.verdict.summary());
+  text += fmt::format("  {}, {:.0f} rank-seconds", counted(spent.launches, "launch"),
+                      spent.rank_seconds);
   if (spent.replayed > 0) text += fmt::format("; {} from the journal", spent.replayed);
   if (spent.inconclusive > 0) text += fmt::format("; {} inconclusive", spent.inconclusive);
-  return text + fmt::format("\nRun it with {}. {} is ready to paste upstream.\n", (folder / "run.sh").string(), (folder / "report.md").string());
+  return text + fmt::format("\nRun it with {}. {} is ready to paste upstream.\n",
+                            (folder / "run.sh").string(), (folder / "report.md").string());
 }
 
 }  // namespace
@@ -39,7 +48,11 @@ Action define_shrink(CLI::App& command) {
   const auto options = std::make_shared<Options>();
   options->input.add_to(command, true);
   command.add_option("--out", options->out, "The finding's folder")->required();
-  command.add_option("--attempts", options->attempts, "How often the case must pass to count as not failing")->capture_default_str()->check(CLI::Range(1, 1 << 30));
+  command
+      .add_option("--attempts", options->attempts,
+                  "How often the case must pass to count as not failing")
+      ->capture_default_str()
+      ->check(CLI::Range(1, 1 << 30));
   options->launch.add_to(command);
   return [&command, options] {
     const Case c = options->launch.applied_to(options->input.load());
@@ -49,23 +62,34 @@ Action define_shrink(CLI::App& command) {
     Investigation result;
     try {
       Progress progress;
-      result = investigate(runner, c, folder, {options->attempts, command.count("--no-heap-probe") == 0 || c.instruments.heap_probe},
-                           {[&](const std::string& text) { progress.note(text); }, [&](const std::string& text) { progress.status(text); }});
+      result = investigate(
+          runner, c, folder,
+          {options->attempts, command.count("--no-heap-probe") == 0 || c.instruments.heap_probe},
+          {[&](const std::string& text) { progress.note(text); },
+           [&](const std::string& text) { progress.status(text); }});
     } catch (const Interrupted&) {
       const fs::path best = folder / "case.mpir";
-      throw std::runtime_error(fmt::format("interrupted; {}run the same command to resume", fs::exists(best) ? fmt::format("the best case so far is {}; ", best.string()) : ""));
+      throw std::runtime_error(fmt::format(
+          "interrupted; {}run the same command to resume",
+          fs::exists(best) ? fmt::format("the best case so far is {}; ", best.string()) : ""));
     }
     if (result.finding) {
-      fmt::print("{}", wants_json(command) ? result.json : summarise(*result.finding, folder, runner.spent()));
+      fmt::print("{}", wants_json(command) ? result.json
+                                           : summarise(*result.finding, folder, runner.spent()));
       return fine;
     }
     if (result.original.failed()) {
-      throw std::runtime_error(fmt::format("{} fails under mpirepro run, but no C program made from it does, so there is no proven finding", (folder / "case.mpir").string()));
+      throw std::runtime_error(
+          fmt::format("{} fails under mpirepro run, but no C program made from it does, so there "
+                      "is no proven finding",
+                      (folder / "case.mpir").string()));
     }
     if (wants_json(command)) {
       print_json(to_json(c, result.original));
     } else if (result.original.passed()) {
-      fmt::print("the case passed {}, so there is nothing to shrink; try --attempts for a rare failure\n", counted(options->attempts, "launch"));
+      fmt::print(
+          "the case passed {}, so there is nothing to shrink; try --attempts for a rare failure\n",
+          counted(options->attempts, "launch"));
     } else {
       fmt::print("{}", describe(c, result.original));
     }

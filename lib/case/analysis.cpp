@@ -21,9 +21,10 @@ std::shared_ptr<const Partition> split_partition(const Check& check) {
     std::vector<std::array<std::int64_t, 3>> members;  // colour, key, old rank: MPI's order
     members.reserve(group.size());
     for (int rank = 0; rank < size; ++rank) {
-      members.push_back({check.evaluate("by", check.step.expr("by"), {0, INT32_MAX}, rank, size),
-                         check.evaluate("key", check.step.expr("key"), {INT32_MIN, INT32_MAX}, rank, size),
-                         rank});
+      members.push_back(
+          {check.evaluate("by", check.step.expr("by"), {0, INT32_MAX}, rank, size),
+           check.evaluate("key", check.step.expr("key"), {INT32_MIN, INT32_MAX}, rank, size),
+           rank});
     }
     std::sort(members.begin(), members.end());
     for (std::size_t k = 0; k < members.size(); ++k) {
@@ -37,7 +38,8 @@ std::shared_ptr<const Partition> split_partition(const Check& check) {
 void check_topology(const Check& check) {
   const Step& step = check.step;
   const std::string_view key = step.is("cart") ? "periodic" : "offsets";
-  const Interval allowed = step.is("cart") ? Interval(0, 1) : Interval(-limits::ranks, limits::ranks);
+  const Interval allowed =
+      step.is("cart") ? Interval(0, 1) : Interval(-limits::ranks, limits::ranks);
   for (const Expr& entry : step.expr(key).args) (void)check.evaluate(key, entry, allowed, 0, 1);
   if (!step.is("cart")) return;
   const auto& dims = step.expr("dims").args;
@@ -47,9 +49,11 @@ void check_topology(const Check& check) {
   for (const int size : check.facts.sizes) {
     std::int64_t product = 1;
     for (const Expr& dim : dims) {
-      product = std::min<std::int64_t>(product * check.evaluate("dims", dim, {1, size}, 0, size), size + 1);
+      product = std::min<std::int64_t>(product * check.evaluate("dims", dim, {1, size}, 0, size),
+                                       size + 1);
     }
-    if (product != size) check.fail({"dims"}, "the product of dims must be the communicator's size, {}", size);
+    if (product != size)
+      check.fail({"dims"}, "the product of dims must be the communicator's size, {}", size);
   }
 }
 
@@ -95,7 +99,8 @@ class Analyser {
       in_flight.push_back(&facts);
       if (!step.flag("overlap")) in_flight.clear();
       if (std::ssize(in_flight) > limits::list_entries) {
-        Check(result_, facts).fail({"overlap"}, "at most {} steps may overlap", limits::list_entries);
+        Check(result_, facts)
+            .fail({"overlap"}, "at most {} steps may overlap", limits::list_entries);
       }
     }
     join(nullptr);
@@ -127,11 +132,13 @@ class Analyser {
     const Step& step = check.step;
     for (const auto& [key, value] : step.args) {
       const Parameter& parameter = *step.op->find(key);
-      if (parameter.form == Parameter::Form::list && std::ssize(step.expr(key).args) > limits::list_entries) {
+      if (parameter.form == Parameter::Form::list &&
+          std::ssize(step.expr(key).args) > limits::list_entries) {
         check.fail({key}, "{} may have at most {} entries", key, limits::list_entries);
       }
       if (parameter.form == Parameter::Form::number && !parameter.range.holds(step.number(key))) {
-        check.fail({key}, "{} must be from {} to {}", key, parameter.range.low, parameter.range.high);
+        check.fail({key}, "{} must be from {} to {}", key, parameter.range.low,
+                   parameter.range.high);
       }
     }
     if (step.op->find("op") != nullptr && find_reduction(step.word("op")).is_user() &&
@@ -150,7 +157,8 @@ class Analyser {
     auto runners = check.facts.runners;
     if (step.is("repeat")) {
       executions *= step.number("times");
-      if (executions > limits::executions) check.fail({"times"}, "a step may run at most {} times", limits::executions);
+      if (executions > limits::executions)
+        check.fail({"times"}, "a step may run at most {} times", limits::executions);
     } else {
       auto chosen = std::make_shared<Runners>(*runners);
       for (std::size_t rank = 0; rank < ranks_; ++rank) {
@@ -193,7 +201,8 @@ class Analyser {
       scope_[name].object = object;
     }
     Binding& binding = scope_.at(name);
-    if (space != Space::any && binding.object->space != space) check.fail({key}, "{} is not a {}", name, noun);
+    if (space != Space::any && binding.object->space != space)
+      check.fail({key}, "{} is not a {}", name, noun);
     if (binding.freed_on_line >= 0 && !check.step.is("touch")) {
       check.fail({key}, "{} was freed on line {}", name, binding.freed_on_line);
     }
@@ -221,16 +230,20 @@ class Analyser {
   static void find_sizes(const Check& check) {
     const Runners& runners = *check.facts.runners;
     const auto runs = [&](int rank) { return runners[static_cast<std::size_t>(rank)]; };
-    const bool may_be_partial = check.step.runs_free() || (check.step.flag("unsafe") && check.step.op->family == Family::collective);
+    const bool may_be_partial =
+        check.step.runs_free() ||
+        (check.step.flag("unsafe") && check.step.op->family == Family::collective);
     std::set<int> sizes;
     for (const auto& group : check.facts.subject->partition->groups) {
       if (std::none_of(group.begin(), group.end(), runs)) continue;
       sizes.insert(static_cast<int>(group.size()));
       const auto absent = std::find_if_not(group.begin(), group.end(), runs);
       if (absent != group.end() && !may_be_partial) {
-        check.fail({}, "{} is collective over {}, but world rank {} skips it; move it out of the 'on' block{}",
-                   check.step.op->name, check.step.subject, *absent,
-                   check.step.op->family == Family::collective ? ", or mark it unsafe" : "");
+        check.fail(
+            {},
+            "{} is collective over {}, but world rank {} skips it; move it out of the 'on' block{}",
+            check.step.op->name, check.step.subject, *absent,
+            check.step.op->family == Family::collective ? ", or mark it unsafe" : "");
       }
     }
     check.facts.sizes.assign(sizes.begin(), sizes.end());
@@ -239,7 +252,8 @@ class Analyser {
   void declare(const Check& check) {
     const Step& step = check.step;
     const auto earlier = scope_.find(step.name);
-    if (!is_variable_name(step.name)) check.fail({}, "'{}' is not a name; begin it with a letter", step.name);
+    if (!is_variable_name(step.name))
+      check.fail({}, "'{}' is not a name; begin it with a letter", step.name);
     if (earlier != scope_.end() || predefined(step.name) != nullptr) {
       check.fail({}, "the name '{}' is taken; choose another", step.name);
     }
@@ -251,7 +265,8 @@ class Analyser {
     object.parent = check.facts.subject;
     if (object.space == Space::type) {
       try {
-        object.layout = derive_layout(step, object.parent != nullptr ? &object.parent->layout : nullptr);
+        object.layout =
+            derive_layout(step, object.parent != nullptr ? &object.parent->layout : nullptr);
       } catch (const std::invalid_argument& error) {
         check.fail({}, "{}", error.what());
       }
@@ -276,7 +291,8 @@ class Analyser {
     const Step& step = check.step;
     Binding& binding = scope_.at(step.subject);
     const Object& object = *binding.object;
-    if (object.step == nullptr) check.fail({}, "{} is predefined and cannot be freed", step.subject);
+    if (object.step == nullptr)
+      check.fail({}, "{} is predefined and cannot be freed", step.subject);
     if (result_.at(object.declared_at).block != check.facts.block) {
       check.fail({}, "{} must stand in the block that declares {}", step.op->name, step.subject);
     }
@@ -284,11 +300,14 @@ class Analyser {
       binding.freed_on_line = step.line;
       return;
     }
-    if (!step.flag("unsafe")) check.fail({}, "{} breaks MPI's rules, so it must be marked unsafe", step.op->name);
+    if (!step.flag("unsafe"))
+      check.fail({}, "{} breaks MPI's rules, so it must be marked unsafe", step.op->name);
     if (step.is("touch") && binding.freed_on_line < 0) {
-      check.fail({}, "touch writes a window's memory after its free; put 'free {}' first", step.subject);
+      check.fail({}, "touch writes a window's memory after its free; put 'free {}' first",
+                 step.subject);
     }
-    if (step.is("release") && (object.step->op->find("memory") == nullptr || std::exchange(binding.released, true))) {
+    if (step.is("release") &&
+        (object.step->op->find("memory") == nullptr || std::exchange(binding.released, true))) {
       check.fail({}, "release frees, once, the memory of a window made by create or dynamic");
     }
   }

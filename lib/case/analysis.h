@@ -23,10 +23,10 @@ struct Object {
   Space space = Space::none;
   int declared_at = -1;  ///< a step's number; -1 for what MPI predefines
   const Step* step = nullptr;
-  const Object* parent = nullptr;  ///< what it was made from
+  const Object* parent = nullptr;              ///< what it was made from
   std::shared_ptr<const Partition> partition;  ///< of a communicator or window
   const Step* topology = nullptr;
-  Layout layout;  ///< of a datatype, or of a window's cell
+  Layout layout;              ///< of a datatype, or of a window's cell
   std::vector<int> accesses;  ///< of a window: the numbers of its RMA steps
 };
 
@@ -55,7 +55,9 @@ struct Analysis {
   Analysis(Analysis&&) = default;
   Analysis(const Analysis&) = delete;
 
-  [[nodiscard]] const Facts& at(int number) const { return steps.at(static_cast<std::size_t>(number)); }
+  [[nodiscard]] const Facts& at(int number) const {
+    return steps.at(static_cast<std::size_t>(number));
+  }
 };
 
 /// Throws CaseError at the first step that is not legal MPI.

@@ -12,8 +12,8 @@ namespace mpirepro {
 
 struct Step {
   const Operation* op = nullptr;
-  std::string name;     ///< what it declares
-  std::string subject;  ///< the communicator, window or datatype that it acts on
+  std::string name;                        ///< what it declares
+  std::string subject;                     ///< the communicator, window or datatype that it acts on
   std::map<std::string_view, Value> args;  ///< only those that differ from their default
   std::vector<Step> body;
   int line = 0;  ///< in the text that it was read from; no part of its identity
@@ -47,11 +47,11 @@ struct Instruments {
   bool operator==(const Instruments&) const = default;
 };
 
-inline constexpr std::array<std::pair<std::string_view, bool Instruments::*>, 4> instrument_names = {
-    {{"oracle", &Instruments::oracle},
-     {"canaries", &Instruments::canaries},
-     {"guard_pages", &Instruments::guard_pages},
-     {"heap_probe", &Instruments::heap_probe}}};
+inline constexpr std::array<std::pair<std::string_view, bool Instruments::*>, 4> instrument_names =
+    {{{"oracle", &Instruments::oracle},
+      {"canaries", &Instruments::canaries},
+      {"guard_pages", &Instruments::guard_pages},
+      {"heap_probe", &Instruments::heap_probe}}};
 
 using Environment = std::map<std::string, std::string>;
 
@@ -73,7 +73,7 @@ class CaseError : public std::invalid_argument {
  public:
   CaseError(const std::string& source, int line, const std::string& cause, int step_ = -1,
             std::vector<std::string_view> suspects_ = {});
-  int step;  ///< its number; see `all_steps`
+  int step;                                ///< its number; see `all_steps`
   std::vector<std::string_view> suspects;  ///< the parameters whose defaults may cure it
 };
 

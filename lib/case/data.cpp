@@ -8,7 +8,8 @@ namespace mpirepro {
 namespace {
 
 /// Differs by sender, receiver, position and iteration, as far as the type has room.
-Expr distinct_data(const Element& element, const SymbolRanges& ranges, const Expr& rank, bool per_peer) {
+Expr distinct_data(const Element& element, const SymbolRanges& ranges, const Expr& rank,
+                   bool per_peer) {
   const Expr peer = per_peer ? Expr(Symbol::peer) : 0;
   const Expr wide = 100 * (rank + 1) + 10 * peer + Symbol::i + 7 * Expr(Symbol::iter);
   const auto range = symbol_bounds(wide, ranges);
@@ -20,8 +21,8 @@ Expr distinct_data(const Element& element, const SymbolRanges& ranges, const Exp
 }
 
 /// `ranks` is how many ranks contribute, as an expression; `most` is its largest value.
-Expr reducible_data(Reduction::Kind kind, const Element& element, const Expr& rank, const Expr& ranks,
-                    std::int64_t most) {
+Expr reducible_data(Reduction::Kind kind, const Element& element, const Expr& rank,
+                    const Expr& ranks, std::int64_t most) {
   using enum Reduction::Kind;
   const Expr turn = rank + Symbol::i + Symbol::iter;
   switch (kind) {

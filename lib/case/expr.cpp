@@ -78,14 +78,11 @@ bool Expr::operator==(const Expr& other) const {
 const std::vector<BinaryOperator>& binary_operators() {
   // Longer spellings come first, for the parser.
   static const std::vector<BinaryOperator> operators = {
-      {Kind::less_equal, "<=", 6},  {Kind::greater_equal, ">=", 6},
-      {Kind::equal, "==", 5},       {Kind::not_equal, "!=", 5},
-      {Kind::logical_and, "&&", 2}, {Kind::logical_or, "||", 1},
-      {Kind::multiply, "*", 8},     {Kind::divide, "/", 8},
-      {Kind::remainder, "%", 8},    {Kind::add, "+", 7},
-      {Kind::subtract, "-", 7},     {Kind::less, "<", 6},
-      {Kind::greater, ">", 6},      {Kind::bit_and, "&", 4},
-      {Kind::bit_xor, "^", 3}};
+      {Kind::less_equal, "<=", 6}, {Kind::greater_equal, ">=", 6}, {Kind::equal, "==", 5},
+      {Kind::not_equal, "!=", 5},  {Kind::logical_and, "&&", 2},   {Kind::logical_or, "||", 1},
+      {Kind::multiply, "*", 8},    {Kind::divide, "/", 8},         {Kind::remainder, "%", 8},
+      {Kind::add, "+", 7},         {Kind::subtract, "-", 7},       {Kind::less, "<", 6},
+      {Kind::greater, ">", 6},     {Kind::bit_and, "&", 4},        {Kind::bit_xor, "^", 3}};
   return operators;
 }
 

@@ -116,7 +116,8 @@ Expr Layout::items_for(const Expr& count, const Layout& from) const {
 
 Layout derive_layout(const Step& step, const Layout* base) {
   if (step.is("struct")) return struct_layout(step);
-  require(base->elements > 0, fmt::format("{} is empty, so no datatype can be built on it", step.subject));
+  require(base->elements > 0,
+          fmt::format("{} is empty, so no datatype can be built on it", step.subject));
   require(base->depth < limits::datatype_depth,
           fmt::format("datatypes may nest at most {} deep", limits::datatype_depth));
   if (step.is("contiguous")) {
@@ -131,8 +132,9 @@ Layout derive_layout(const Step& step, const Layout* base) {
   require(resized.extent >= base->end - base->first,
           fmt::format("items overlap at extent={}; the data spans {} elements", resized.extent,
                       base->end - base->first));
-  require(std::max(std::abs(resized.lb), resized.extent) * base->element.bytes <= limits::buffer_bytes,
-          fmt::format("the datatype spans more than {} MiB", limits::buffer_bytes >> 20));
+  require(
+      std::max(std::abs(resized.lb), resized.extent) * base->element.bytes <= limits::buffer_bytes,
+      fmt::format("the datatype spans more than {} MiB", limits::buffer_bytes >> 20));
   return resized;
 }
 

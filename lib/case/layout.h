@@ -11,9 +11,9 @@ struct Layout {
   std::int64_t elements = 1;  ///< in one item of the datatype
   std::int64_t lb = 0;
   std::int64_t extent = 1;
-  std::int64_t first = 0;    ///< the true lower bound
-  std::int64_t end = 1;      ///< the true upper bound
-  Expr offset = Symbol::i;   ///< of an item's element `i`
+  std::int64_t first = 0;   ///< the true lower bound
+  std::int64_t end = 1;     ///< the true upper bound
+  Expr offset = Symbol::i;  ///< of an item's element `i`
   int depth = 0;
 
   /// Whether consecutive items fill memory, in order, from offset 0.

@@ -61,7 +61,8 @@ void LineReader::fail(const std::string& cause) const { throw CaseError(source_,
 void LineReader::expected(std::string_view what) {
   if (at_end()) fail(fmt::format("expected {} before the end of the line", what));
   std::string found(rest_.substr(0, std::min<std::size_t>(rest_.find(' '), 30)));
-  std::replace_if(found.begin(), found.end(), [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
+  std::replace_if(
+      found.begin(), found.end(), [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
   fail(fmt::format("expected {}, found '{}'", what, found));
 }
 
@@ -124,9 +125,11 @@ std::int64_t LineReader::digits(bool negative) {
   const bool hex = text.starts_with("0x");
   std::uint64_t magnitude = 0;
   const char* last = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data() + (hex ? 2 : 0), last, magnitude, hex ? 16 : 10);
+  const auto [end, error] =
+      std::from_chars(text.data() + (hex ? 2 : 0), last, magnitude, hex ? 16 : 10);
   if (end != last || error == std::errc::invalid_argument || rest_.starts_with('.')) {
-    fail(fmt::format("'{}{}' is not a whole number", text, rest_.substr(0, rest_.starts_with('.') ? rest_.find(' ') : 0)));
+    fail(fmt::format("'{}{}' is not a whole number", text,
+                     rest_.substr(0, rest_.starts_with('.') ? rest_.find(' ') : 0)));
   }
   if (error != std::errc() || magnitude > std::uint64_t{INT64_MAX} + (negative ? 1 : 0)) {
     fail(fmt::format("{} does not fit in a signed 64-bit integer", text));

@@ -29,9 +29,9 @@ struct Parameter {
   Value fallback;
   std::vector<std::string_view> choices = {};  ///< simplest first
   std::vector<Symbol> symbols = {};
-  Interval range = 0;    ///< of a number
-  bool shown = false;    ///< printed even when it has its default
-  bool scales = false;   ///< measures data, so it grows when ranks are traded for bytes
+  Interval range = 0;   ///< of a number
+  bool shown = false;   ///< printed even when it has its default
+  bool scales = false;  ///< measures data, so it grows when ranks are traded for bytes
 };
 
 /// The kinds of thing that a case can name.

@@ -41,9 +41,11 @@ void weigh_value(const Parameter& parameter, const Value& value, Weight& weight)
   } else if (parameter.form == Parameter::Form::choice) {
     weight.intricacy += 1;
     weight.magnitude += static_cast<long double>(
-        std::find(parameter.choices.begin(), parameter.choices.end(), word) - parameter.choices.begin());
+        std::find(parameter.choices.begin(), parameter.choices.end(), word) -
+        parameter.choices.begin());
   } else {
-    const bool declared = parameter.form == Parameter::Form::type && find_predefined_type(word) == nullptr;
+    const bool declared =
+        parameter.form == Parameter::Form::type && find_predefined_type(word) == nullptr;
     weight.intricacy += (declared ? 2 : 1) + std::count(word.begin(), word.end(), ',');
   }
 }
@@ -55,13 +57,15 @@ auto measure(const Case& c) {
     misuse += step->flag("unsafe") ? 1 : 0;
     // The table lists a family's plainer operations first.
     weight.magnitude += static_cast<long double>(step->op - operations().data());
-    weight.intricacy += step->subject == "world" || find_predefined_type(step->subject) != nullptr ? 0 : 1;
+    weight.intricacy +=
+        step->subject == "world" || find_predefined_type(step->subject) != nullptr ? 0 : 1;
     for (const Parameter& parameter : step->op->parameters) {
       weigh_value(parameter, step->value(parameter.key), weight);
     }
   }
   const int nodes = c.ranks_per_node == 0 ? 0 : (c.ranks - 1) / c.ranks_per_node + 1;
-  return std::tuple(c.ranks, nodes, step_count(c), misuse, c.env.size(), weight.intricacy, weight.magnitude);
+  return std::tuple(c.ranks, nodes, step_count(c), misuse, c.env.size(), weight.intricacy,
+                    weight.magnitude);
 }
 
 }  // namespace

@@ -65,7 +65,8 @@ void read_parameters(LineReader& in, Step& step) {
     if (parameter == nullptr) {
       std::vector<std::string_view> keys;
       for (const Parameter& known : op.parameters) keys.push_back(known.key);
-      in.fail(fmt::format("{} has no parameter '{}'; it takes {}", op.name, key, fmt::join(keys, ", ")));
+      in.fail(fmt::format("{} has no parameter '{}'; it takes {}", op.name, key,
+                          fmt::join(keys, ", ")));
     }
     if (!seen.insert(parameter->key).second) in.fail(fmt::format("{} is given twice", key));
     if (in.accept("=") && parameter->form == Parameter::Form::flag) {
@@ -140,19 +141,25 @@ class CaseParser {
   }
 
   Case finish() {
-    if (!seen_.contains("mpir")) throw CaseError(case_.source, 1, "the case is empty; it must begin with 'mpir 1'");
-    if (!open_.empty()) throw CaseError(case_.source, open_.back().line, "this block has no closing '}'");
-    if (!seen_.contains("ranks")) throw CaseError(case_.source, 1, "the case has no 'ranks N' line");
+    if (!seen_.contains("mpir"))
+      throw CaseError(case_.source, 1, "the case is empty; it must begin with 'mpir 1'");
+    if (!open_.empty())
+      throw CaseError(case_.source, open_.back().line, "this block has no closing '}'");
+    if (!seen_.contains("ranks"))
+      throw CaseError(case_.source, 1, "the case has no 'ranks N' line");
     return std::move(case_);
   }
 
  private:
-  void add(Step step) { (open_.empty() ? case_.steps : open_.back().body).push_back(std::move(step)); }
+  void add(Step step) {
+    (open_.empty() ? case_.steps : open_.back().body).push_back(std::move(step));
+  }
 
   void read_version(LineReader& in) {
     if (!in.accept_word("mpir")) in.expected("'mpir 1', with which every case begins");
     if (const auto version = in.integer("the format"); version != case_format) {
-      in.fail(fmt::format("this is case format {}; this mpirepro reads format {}", version, case_format));
+      in.fail(fmt::format("this is case format {}; this mpirepro reads format {}", version,
+                          case_format));
     }
     seen_.insert("mpir");
   }
@@ -183,7 +190,8 @@ class CaseParser {
     } else if (word != "mpir") {
       return false;
     }
-    if (!open_.empty()) in.fail(fmt::format("{} holds for the whole case; move it out of the block", word));
+    if (!open_.empty())
+      in.fail(fmt::format("{} holds for the whole case; move it out of the block", word));
     if (!seen_.insert(what).second) in.fail(fmt::format("{} is given twice", what));
     return true;
   }
@@ -198,7 +206,8 @@ class CaseParser {
 
 Case parse_case(std::string_view bytes, const std::string& source) {
   if (bytes.size() > limits::file_bytes) {
-    throw CaseError(source, 0, fmt::format("a case may be at most {} MiB", limits::file_bytes >> 20U));
+    throw CaseError(source, 0,
+                    fmt::format("a case may be at most {} MiB", limits::file_bytes >> 20U));
   }
   const std::string text = normalise_text(bytes);
   CaseParser parser(source);

@@ -42,7 +42,9 @@ std::string print_within(const Expr& expr, int context) {
 }
 
 std::string print_setting(const std::string& value) {
-  const auto plain = [](unsigned char c) { return c > ' ' && c < 127 && c != '"' && c != '#' && c != '\''; };
+  const auto plain = [](unsigned char c) {
+    return c > ' ' && c < 127 && c != '"' && c != '#' && c != '\'';
+  };
   if (!value.empty() && std::all_of(value.begin(), value.end(), plain)) return value;
   std::string text = "\"";
   for (const char c : value) {
@@ -81,7 +83,8 @@ std::string print_step(const Step& step) {
   text += op.name;
   if (op.subject != Space::none) text += " " + step.subject;
   for (const Parameter& parameter : op.parameters) {
-    const bool keyless = op.family == Operation::Family::block && &parameter == op.parameters.data();
+    const bool keyless =
+        op.family == Operation::Family::block && &parameter == op.parameters.data();
     if (!keyless && !parameter.shown && !step.args.contains(parameter.key)) continue;
     text += ' ';
     if (!keyless) text += parameter.key;

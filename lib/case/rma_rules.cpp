@@ -21,19 +21,24 @@ void check_targets(const Check& check) {
     std::vector<int> writer(group.size(), -1);
     for (int rank = 0; rank < size; ++rank) {
       if (!runners[static_cast<std::size_t>(group[static_cast<std::size_t>(rank)])]) continue;
-      const auto target = static_cast<int>(check.evaluate("target", step.expr("target"), {-1, size - 1}, rank, size));
+      const auto target = static_cast<int>(
+          check.evaluate("target", step.expr("target"), {-1, size - 1}, rank, size));
       if (target < 0) continue;
-      const auto count = value_at(check.facts.subject->step->expr("count"), target, size).value_or(0);
+      const auto count =
+          value_at(check.facts.subject->step->expr("count"), target, size).value_or(0);
       const bool outside = cells.low < 0 || cells.high >= count || step.number("at") > count;
       if (outside && !step.flag("unsafe")) {
         check.fail({"at", "targettype", "count", "type"},
-                   "cells {} to {} are outside {}, which has {} on rank {}; mark the step unsafe to stage that",
+                   "cells {} to {} are outside {}, which has {} on rank {}; mark the step unsafe "
+                   "to stage that",
                    cells.low, cells.high, step.subject, count, target);
       }
       int& earlier = writer[static_cast<std::size_t>(target)];
       if (exclusive && earlier >= 0) {
-        check.fail({"target"}, "ranks {} and {} both write rank {}'s cells, so the result is undefined; "
-                   "give each its own target, or -1 for none", earlier, rank, target);
+        check.fail({"target"},
+                   "ranks {} and {} both write rank {}'s cells, so the result is undefined; "
+                   "give each its own target, or -1 for none",
+                   earlier, rank, target);
       }
       earlier = rank;
     }
@@ -45,18 +50,24 @@ void check_free_running(const Check& check) {
   const Object& window = *check.facts.subject;
   for (const std::string_view key : {"sync", "type", "targettype", "data", "overlap"}) {
     if (step.args.contains(key)) {
-      check.fail({key}, "{} does not go with lock=, which moves plain cells that carry their version", key);
+      check.fail({key},
+                 "{} does not go with lock=, which moves plain cells that carry their version",
+                 key);
     }
   }
-  if (window.step->is("dynamic")) check.fail({"lock"}, "lock= needs a window that is not dynamic; use sync=lock");
-  const std::int64_t versions = step.is("put") ? executions_per_window(check.analysis, check.facts) : 0;
-  if ((versions + 1) * version_stride > std::min<std::int64_t>(window.layout.element.ceiling(), INT32_MAX)) {
+  if (window.step->is("dynamic"))
+    check.fail({"lock"}, "lock= needs a window that is not dynamic; use sync=lock");
+  const std::int64_t versions =
+      step.is("put") ? executions_per_window(check.analysis, check.facts) : 0;
+  if ((versions + 1) * version_stride >
+      std::min<std::int64_t>(window.layout.element.ceiling(), INT32_MAX)) {
     check.fail({"lock"}, "type={} cannot number {} versions; give {} a wider type or repeat less",
                window.layout.element.name, versions, step.subject);
   }
   if (!step.is("put")) return;
   if (step.word("lock") != "exclusive") {
-    check.fail({"lock"}, "a put under a shared lock can conflict with another access; use lock=exclusive");
+    check.fail({"lock"},
+               "a put under a shared lock can conflict with another access; use lock=exclusive");
   }
   std::vector<int> mine;
   for (const int number : window.accesses) {
@@ -66,8 +77,10 @@ void check_free_running(const Check& check) {
     const std::vector<int> theirs = origins(other);
     for (std::size_t rank = 0; rank < mine.size(); ++rank) {
       if (mine[rank] >= 0 && theirs[rank] >= 0) {
-        check.fail({}, "the put on line {} writes these cells of world rank {} too; with lock=, each "
-                   "cell has one writing step", other.step->line, rank);
+        check.fail({},
+                   "the put on line {} writes these cells of world rank {} too; with lock=, each "
+                   "cell has one writing step",
+                   other.step->line, rank);
       }
     }
   }
@@ -95,8 +108,11 @@ std::vector<int> origins(const Facts& facts) {
   for (const auto& group : facts.subject->partition->groups) {
     for (std::size_t rank = 0; rank < group.size(); ++rank) {
       if (!(*facts.runners)[static_cast<std::size_t>(group[rank])]) continue;
-      const auto target = value_at(facts.step->expr("target"), static_cast<int>(rank), static_cast<int>(group.size())).value_or(-1);
-      if (target >= 0) result[static_cast<std::size_t>(group[static_cast<std::size_t>(target)])] = group[rank];
+      const auto target = value_at(facts.step->expr("target"), static_cast<int>(rank),
+                                   static_cast<int>(group.size()))
+                              .value_or(-1);
+      if (target >= 0)
+        result[static_cast<std::size_t>(group[static_cast<std::size_t>(target)])] = group[rank];
     }
   }
   return result;
@@ -105,7 +121,8 @@ std::vector<int> origins(const Facts& facts) {
 void check_window(const Check& check) {
   const Object& type = *check.facts.type;
   if (type.step != nullptr || (type.layout.element.group & type_group::scalar) == 0) {
-    check.fail({"type"}, "a window's type must be a predefined type of one number, not {}", type.name);
+    check.fail({"type"}, "a window's type must be a predefined type of one number, not {}",
+               type.name);
   }
   const Interval allowed(0, limits::buffer_bytes / type.layout.element.bytes);
   const Expr& count = check.step.expr("count");
@@ -119,7 +136,8 @@ void check_window(const Check& check) {
   for (const auto& group : check.facts.subject->partition->groups) {
     const auto [low, high] = std::minmax_element(group.begin(), group.end());
     if (*low / per_node != *high / per_node) {
-      check.fail({}, "a shared window needs one node, but ranks {} and {} are on different ones", *low, *high);
+      check.fail({}, "a shared window needs one node, but ranks {} and {} are on different ones",
+                 *low, *high);
     }
   }
 }
@@ -130,18 +148,24 @@ void check_rma(const Check& check) {
   const Object& window = *facts.subject;
   const Element& cell = window.layout.element;
   if (facts.type->layout.element.name != cell.name) {
-    check.fail({"type"}, "type={} is not made of {}, as the cells of {} are", facts.type->name, cell.name, step.subject);
+    check.fail({"type"}, "type={} is not made of {}, as the cells of {} are", facts.type->name,
+               cell.name, step.subject);
   }
-  if (!window.accesses.empty() && check.analysis.at(window.accesses[0]).step->runs_free() != step.runs_free()) {
-    check.fail({"lock"}, "{} has steps with lock= and steps without, whose epochs could mix; use two windows", step.subject);
+  if (!window.accesses.empty() &&
+      check.analysis.at(window.accesses[0]).step->runs_free() != step.runs_free()) {
+    check.fail({"lock"},
+               "{} has steps with lock= and steps without, whose epochs could mix; use two windows",
+               step.subject);
   }
   check.signatures_match(rma_count(step), "targettype");
   check.fits_in_memory(rma_count(step), facts.type->layout);
   facts.most_elements = rma_count(step) * facts.type->layout.elements;
   if (step.op->has(trait::reduces)) check.reduction_is_defined();
-  constexpr unsigned comparable = type_group::integer | type_group::logical | type_group::multi_language | type_group::byte;
+  constexpr unsigned comparable =
+      type_group::integer | type_group::logical | type_group::multi_language | type_group::byte;
   if (step.is("compare_and_swap") && (cell.group & comparable) == 0) {
-    check.fail({}, "compare_and_swap is not defined for type={}; give {} an integer type", cell.name, step.subject);
+    check.fail({}, "compare_and_swap is not defined for type={}; give {} an integer type",
+               cell.name, step.subject);
   }
   check_targets(check);
   if (step.runs_free()) check_free_running(check);
@@ -155,7 +179,8 @@ void check_overlap(const Check& check, const std::vector<const Facts*>& group, c
                step.op->family == Operation::Family::rma ? "an RMA step" : "a collective");
   }
   if (step.op->family == Operation::Family::collective) {
-    if (step.word("mode") == "blocking") check.fail({"overlap"}, "overlap needs mode=nonblocking or mode=persistent");
+    if (step.word("mode") == "blocking")
+      check.fail({"overlap"}, "overlap needs mode=nonblocking or mode=persistent");
     return;
   }
   const std::string_view sync = step.word("sync");
@@ -167,7 +192,8 @@ void check_overlap(const Check& check, const std::vector<const Facts*>& group, c
   }
   for (const Facts* member : group) {
     if (intersect(rma_cells(*member), rma_cells(*next))) {
-      check.fail({"overlap"}, "the steps on lines {} and {} use the same cells in one epoch; move one with at=",
+      check.fail({"overlap"},
+                 "the steps on lines {} and {} use the same cells in one epoch; move one with at=",
                  member->step->line, next->step->line);
     }
   }

@@ -28,7 +28,8 @@ class Reach {
     if (kind_ == Reduction::Kind::prod) {
       // Past 2^64 nothing fits, so the product stops growing there.
       for (int k = 0; k < std::min<std::int64_t>(times, 65) && magnitude > 1; ++k) {
-        product_ = product_ > Total{UINT64_MAX} / magnitude ? Total{UINT64_MAX} + 1 : product_ * magnitude;
+        product_ =
+            product_ > Total{UINT64_MAX} / magnitude ? Total{UINT64_MAX} + 1 : product_ * magnitude;
       }
     } else if (kind_ == Reduction::Kind::alternate) {
       above_ += magnitude * times;
@@ -75,10 +76,12 @@ void check_range(const Check& check, std::string_view key) {
     if (each_range(check, data, size, false, note) && fits) continue;
     fits = true;
     if (!each_range(check, data, size, true, note)) {
-      check.fail({key}, "{} may divide by zero, pass 64 bits or index a table below 0 at size {}", key, size);
+      check.fail({key}, "{} may divide by zero, pass 64 bits or index a table below 0 at size {}",
+                 key, size);
     }
     if (!fits) {
-      check.fail({key}, "{} may not fit type={} ({} to {}) at size {}; use a wider type or a remainder",
+      check.fail({key},
+                 "{} may not fit type={} ({} to {}) at size {}; use a wider type or a remainder",
                  key, element.name, element.lowest, element.highest, size);
     }
   }
@@ -102,15 +105,18 @@ void check_overflow(const Check& check) {
   for (const int size : check.facts.sizes) {
     const auto fits = [&](bool by_rank) {
       Reach reach(kind, element);
-      bool defined = each_range(check, data, size, by_rank, [&](Interval r, int n) { reach.add(r, n); });
+      bool defined =
+          each_range(check, data, size, by_rank, [&](Interval r, int n) { reach.add(r, n); });
       if (step.op->find("initial") != nullptr) {
-        defined = defined && each_range(check, data_expression(check.analysis, check.facts, "initial"),
-                                        size, false, [&](Interval r, int) { reach.add(r, 1); });
+        defined =
+            defined && each_range(check, data_expression(check.analysis, check.facts, "initial"),
+                                  size, false, [&](Interval r, int) { reach.add(r, 1); });
       }
       return defined && reach.fits();
     };
     if (!fits(false) && !fits(true)) {
-      check.fail({"initial", "data"}, "op={} of this data over {} ranks may {} type={}; use smaller data{}",
+      check.fail({"initial", "data"},
+                 "op={} of this data over {} ranks may {} type={}; use smaller data{}",
                  step.word("op"), size, floating ? "round in" : "overflow", element.name,
                  floating ? "" : " or a wider type, or add the overflow flag");
     }
@@ -123,8 +129,10 @@ std::int64_t Check::evaluate(std::string_view key, const Expr& expr, Interval al
                              int size, int peer) const {
   const auto value = value_at(expr, rank, size, peer);
   if (!value) {
-    fail({key}, "{}={} is undefined on rank {} of {}: it divides by zero, passes 64 bits or "
-         "indexes a table below 0", key, print_expr(expr), rank, size);
+    fail({key},
+         "{}={} is undefined on rank {} of {}: it divides by zero, passes 64 bits or "
+         "indexes a table below 0",
+         key, print_expr(expr), rank, size);
   }
   if (!allowed.holds(*value)) {
     fail({key}, "{}={} is {} on rank {} of {}; it must be from {} to {}", key, print_expr(expr),
@@ -142,13 +150,14 @@ void Check::signatures_match(std::int64_t count, std::string_view far_key) const
   }
   const std::int64_t elements = count * near.elements;
   if (far.elements == 0 ? elements != 0 : elements % far.elements != 0) {
-    fail({far_key}, "{} elements are not a whole number of {}={}, which holds {}", elements, far_key,
-         facts.far_type->name, far.elements);
+    fail({far_key}, "{} elements are not a whole number of {}={}, which holds {}", elements,
+         far_key, facts.far_type->name, far.elements);
   }
 }
 
 void Check::fits_in_memory(std::int64_t items, const Layout& layout) const {
-  if (items > limits::buffer_bytes / layout.element.bytes / std::max<std::int64_t>(layout.extent, 1)) {
+  if (items >
+      limits::buffer_bytes / layout.element.bytes / std::max<std::int64_t>(layout.extent, 1)) {
     fail({"gap", "count", "recvtype", "type"}, "a buffer may be at most {} MiB; lower the count",
          limits::buffer_bytes >> 20);
   }

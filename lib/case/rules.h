@@ -16,14 +16,15 @@ class Check {
       : analysis(analysis_), facts(facts_), step(*facts_.step) {}
 
   template <typename... Args>
-  [[noreturn]] void fail(Suspects suspects, fmt::format_string<Args...> cause, Args&&... args) const {
-    throw CaseError(analysis.input->source, step.line, fmt::format(cause, std::forward<Args>(args)...),
-                    facts.number, suspects);
+  [[noreturn]] void fail(Suspects suspects, fmt::format_string<Args...> cause,
+                         Args&&... args) const {
+    throw CaseError(analysis.input->source, step.line,
+                    fmt::format(cause, std::forward<Args>(args)...), facts.number, suspects);
   }
 
   /// A parameter's value on one rank, which must be defined and within `allowed`.
-  [[nodiscard]] std::int64_t evaluate(std::string_view key, const Expr& expr, Interval allowed, int rank,
-                        int size, int peer = 0) const;
+  [[nodiscard]] std::int64_t evaluate(std::string_view key, const Expr& expr, Interval allowed,
+                                      int rank, int size, int peer = 0) const;
   /// The receiver's datatype must be able to hold exactly `count` of the sender's.
   void signatures_match(std::int64_t count, std::string_view far_key) const;
   void fits_in_memory(std::int64_t items, const Layout& layout) const;

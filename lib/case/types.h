@@ -63,7 +63,20 @@ Element struct_of(const std::vector<const Element*>& members);
 
 struct Reduction {
   enum class Kind : std::uint8_t {
-    sum, prod, max, min, land, lor, lxor, band, bor, bxor, maxloc, minloc, replace, no_op,
+    sum,
+    prod,
+    max,
+    min,
+    land,
+    lor,
+    lxor,
+    band,
+    bor,
+    bxor,
+    maxloc,
+    minloc,
+    replace,
+    no_op,
     /// a∘b is a-b for odd a, else a+b: the infinite dihedral group, so associative but not
     /// commutative.
     alternate,

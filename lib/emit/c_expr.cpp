@@ -41,12 +41,16 @@ std::string c_number(std::int64_t value) {
 std::string c_table(const Plan& plan, const Expr& expr) {
   const auto& table = expr.args[0].args;
   const auto positions = plan.range_of(expr.args[1]);
-  const Expr position = positions && positions->high < std::ssize(table) ? expr.args[1] : expr.args[1] % std::ssize(table);
+  const Expr position = positions && positions->high < std::ssize(table)
+                            ? expr.args[1]
+                            : expr.args[1] % std::ssize(table);
   if (table.size() == 2) return c_expr(plan, choose(position, table[1], table[0]), c_unary);
   std::string entries;
   for (const Expr& entry : table) entries += (entries.empty() ? "" : ", ") + c_expr(plan, entry);
-  const bool small = std::all_of(table.begin(), table.end(), [&](const Expr& e) { return fits_int(plan, e); });
-  return fmt::format("({}[]){{{}}}[{}]", small ? "int" : "long long", entries, c_expr(plan, position));
+  const bool small =
+      std::all_of(table.begin(), table.end(), [&](const Expr& e) { return fits_int(plan, e); });
+  return fmt::format("({}[]){{{}}}[{}]", small ? "int" : "long long", entries,
+                     c_expr(plan, position));
 }
 
 std::string c_binary(const Plan& plan, const Expr& expr, const BinaryOperator& op) {
@@ -57,22 +61,26 @@ std::string c_binary(const Plan& plan, const Expr& expr, const BinaryOperator& o
   if (op.kind == Kind::logical_or || op.kind == Kind::logical_and) left = c_comparison - 1;
   const Expr& a = expr.args[0];
   const Expr& b = expr.args[1];
-  std::string first = c_expr(plan, a, a.kind == Kind::logical_not && left == c_additive ? c_unary + 1 : left);
-  const bool may_overflow = op.kind == Kind::add || op.kind == Kind::subtract || op.kind == Kind::multiply;
+  std::string first =
+      c_expr(plan, a, a.kind == Kind::logical_not && left == c_additive ? c_unary + 1 : left);
+  const bool may_overflow =
+      op.kind == Kind::add || op.kind == Kind::subtract || op.kind == Kind::multiply;
   if (may_overflow && !fits_int(plan, expr) && !is_wide(plan, a) && !is_wide(plan, b)) {
     first = a.is_number() ? first + "LL" : "(long long)" + c_expr(plan, a, c_unary);
   }
   // Sums regroup freely while they fit an int.
   const bool regroups = op.kind == Kind::add && b.kind == Kind::add && fits_int(plan, expr);
-  return fmt::format("{} {} {}", first, op.text, c_expr(plan, b, regroups ? op.precedence : std::max(left, op.precedence + 1)));
+  return fmt::format("{} {} {}", first, op.text,
+                     c_expr(plan, b, regroups ? op.precedence : std::max(left, op.precedence + 1)));
 }
 
 }  // namespace
 
 std::string c_type(const Element& element) {
   if (element.bytes == 0) return element.name;
-  return element.members.size() == 1 && element.group != type_group::record ? std::string(element.scalar().c_type)
-                                                                            : "struct " + element.name;
+  return element.members.size() == 1 && element.group != type_group::record
+             ? std::string(element.scalar().c_type)
+             : "struct " + element.name;
 }
 
 std::string c_expr(const Plan& plan, const Expr& expr, int context) {
@@ -90,13 +98,19 @@ std::string c_expr(const Plan& plan, const Expr& expr, int context) {
     case Kind::index: return c_table(plan, expr);
     case Kind::offset:
       precedence = c_additive;
-      text = fmt::format("{} + {}", name(), c_expr(plan, expr.args[0], expr.args[0].kind == Kind::add ? c_additive : c_additive + 1));
+      text = fmt::format(
+          "{} + {}", name(),
+          c_expr(plan, expr.args[0], expr.args[0].kind == Kind::add ? c_additive : c_additive + 1));
       break;
-    case Kind::negate: text = "-" + c_expr(plan, expr.args[0], expr.args[0].kind == Kind::negate ? c_unary + 1 : c_unary); break;
+    case Kind::negate:
+      text = "-" +
+             c_expr(plan, expr.args[0], expr.args[0].kind == Kind::negate ? c_unary + 1 : c_unary);
+      break;
     case Kind::logical_not: text = "!" + c_expr(plan, expr.args[0], c_unary); break;
     case Kind::choose:
       precedence = 0;
-      text = fmt::format("{} ? {} : {}", c_expr(plan, expr.args[0], c_comparison - 1), c_expr(plan, expr.args[1], 1), c_expr(plan, expr.args[2]));
+      text = fmt::format("{} ? {} : {}", c_expr(plan, expr.args[0], c_comparison - 1),
+                         c_expr(plan, expr.args[1], 1), c_expr(plan, expr.args[2]));
       break;
     default: {
       const BinaryOperator* op = binary_operator(expr.kind);

@@ -17,14 +17,17 @@ void extend(Lines& to, const Lines& more) { to.insert(to.end(), more.begin(), mo
 /// A value as the type's own, where C would otherwise take a 64-bit pattern for a negative number.
 std::string c_value(const plan::Plan& plan, const Expr& value, const Scalar& type, int context) {
   const bool negative = plan.range_of(value).value_or(-1).low < 0;
-  if (!type.is_uint64() || !negative || value.kind == Expr::Kind::variable) return c_expr(plan, value, context);
+  if (!type.is_uint64() || !negative || value.kind == Expr::Kind::variable)
+    return c_expr(plan, value, context);
   if (value.is_number()) return fmt::format("{:#x}ULL", static_cast<std::uint64_t>(value.value));
   return fmt::format("({}){}", type.c_type, c_expr(plan, value, c_unary));
 }
 
 bool is_one_statement(const Lines& lines) {
   // Ours are either all indented under the first line, or end with its closing brace.
-  return std::all_of(lines.begin() + 1, lines.end(), [](const std::string& line) { return line.starts_with("  ") || line == "}"; }) &&
+  return std::all_of(
+             lines.begin() + 1, lines.end(),
+             [](const std::string& line) { return line.starts_with("  ") || line == "}"; }) &&
          lines[0].find("; free(") == std::string::npos;
 }
 
@@ -32,7 +35,8 @@ bool is_one_statement(const Lines& lines) {
 
 Lines c_compound(const std::string& head, const Lines& body) {
   if (body.empty()) return {};
-  if (body.size() == 1 && is_one_statement(body) && head.size() + body[0].size() < line_width) return {head + " " + body[0]};
+  if (body.size() == 1 && is_one_statement(body) && head.size() + body[0].size() < line_width)
+    return {head + " " + body[0]};
   const bool braces = !is_one_statement(body);
   Lines lines = {braces ? head + " {" : head};
   for (const std::string& line : body) lines.push_back("  " + line);
@@ -45,8 +49,8 @@ std::string c_combine(const plan::Plan& plan, const plan::Fold& fold, const std:
   const std::string term = c_value(plan, fold.term, fold.type, 0);
   const std::string operand = c_value(plan, fold.term, fold.type, c_unary - 1);
   if (fold.overflows) {  // in unsigned arithmetic, where wrapping round is defined
-    return fmt::format("{0} = ({1})((unsigned long long){0} {2} {3});", target, fold.type.c_type, fold.kind == sum ? '+' : '*',
-                       c_value(plan, fold.term, fold.type, c_unary));
+    return fmt::format("{0} = ({1})((unsigned long long){0} {2} {3});", target, fold.type.c_type,
+                       fold.kind == sum ? '+' : '*', c_value(plan, fold.term, fold.type, c_unary));
   }
   switch (fold.kind) {
     case sum: return fmt::format("{} += {};", target, term);
@@ -62,9 +66,13 @@ std::string c_combine(const plan::Plan& plan, const plan::Fold& fold, const std:
     case maxloc:
     case min:
     case minloc: {
-      const bool cast = fold.type.form == Scalar::Form::unsigned_integer && fold.type.bytes >= 4 && !operand.starts_with("(u");
-      return fmt::format("if ({} {} {}) {} = {};", target, fold.kind == max || fold.kind == maxloc ? '<' : '>',
-                         cast ? fmt::format("({}){}", fold.type.c_type, c_expr(plan, fold.term, c_unary)) : c_value(plan, fold.term, fold.type, c_unary - 2), target, term);
+      const bool cast = fold.type.form == Scalar::Form::unsigned_integer && fold.type.bytes >= 4 &&
+                        !operand.starts_with("(u");
+      return fmt::format(
+          "if ({} {} {}) {} = {};", target, fold.kind == max || fold.kind == maxloc ? '<' : '>',
+          cast ? fmt::format("({}){}", fold.type.c_type, c_expr(plan, fold.term, c_unary))
+               : c_value(plan, fold.term, fold.type, c_unary - 2),
+          target, term);
     }
     default: return fmt::format("{} = {};", target, term);
   }
@@ -99,8 +107,10 @@ Lines CWriter::declaration(const std::string& type, const std::string& declarato
 
 Lines CWriter::operator()(const plan::Declare& s) {
   const plan::Variable& variable = plan_.at(s.variable);
-  if (variable.role == plan::Variable::Role::buffer) return declaration(c_type(variable.element), "*" + variable.name);
-  return declaration(variable.c_type, variable.name + (s.value ? " = " + c_expr(plan_, *s.value) : ""));
+  if (variable.role == plan::Variable::Role::buffer)
+    return declaration(c_type(variable.element), "*" + variable.name);
+  return declaration(variable.c_type,
+                     variable.name + (s.value ? " = " + c_expr(plan_, *s.value) : ""));
 }
 
 Lines CWriter::operator()(const plan::Assign& s) {
@@ -115,7 +125,8 @@ Lines CWriter::operator()(const plan::Allocate& s) {
   const plan::Variable& buffer = plan_.at(s.buffer);
   const std::string type = c_type(buffer.element);
   const Interval count = plan_.range_of(s.count).value_or(0);
-  if (s.local || (!options_.heap_buffers && count.low > 0 && count.high <= largest_stack_buffer / buffer.element.bytes)) {
+  if (s.local || (!options_.heap_buffers && count.low > 0 &&
+                  count.high <= largest_stack_buffer / buffer.element.bytes)) {
     on_stack_.insert(s.buffer);
     return declaration(type, fmt::format("{}[{}]", buffer.name, c_expr(plan_, s.count)));
   }
@@ -132,30 +143,34 @@ std::string CWriter::element(const plan::Sweep& sweep) const {
   const plan::Variable& buffer = plan_.at(sweep.buffer);
   if (buffer.role != plan::Variable::Role::buffer) return buffer.name;
   const std::string& member = buffer.element.members[sweep.member].name;
-  return fmt::format("{}[{}]{}{}", buffer.name, c_expr(plan_, sweep.index), member.empty() ? "" : ".", member);
+  return fmt::format("{}[{}]{}{}", buffer.name, c_expr(plan_, sweep.index),
+                     member.empty() ? "" : ".", member);
 }
 
 std::string CWriter::typed_value(const plan::Sweep& sweep, int context) const {
   const auto& members = plan_.at(sweep.buffer).element.members;
   if (members.empty()) return c_expr(plan_, sweep.value, context);
   const Scalar& type = members[sweep.member].scalar;
-  const bool mixes_signs = context > 0 && type.form == Scalar::Form::unsigned_integer && type.bytes >= 4 &&
-                           !sweep.value.is_number() && sweep.folds.empty();
+  const bool mixes_signs = context > 0 && type.form == Scalar::Form::unsigned_integer &&
+                           type.bytes >= 4 && !sweep.value.is_number() && sweep.folds.empty();
   return mixes_signs ? fmt::format("({}){}", type.c_type, c_expr(plan_, sweep.value, c_unary))
                      : c_value(plan_, sweep.value, type, context);
 }
 
 std::string CWriter::loop_head(plan::Id counter, const Expr& from, const Expr& to) const {
-  return fmt::format("for (int {0} = {1}; {0} < {2}; {0}++)", plan_.at(counter).name, c_expr(plan_, from), c_expr(plan_, to, c_unary - 2));
+  return fmt::format("for (int {0} = {1}; {0} < {2}; {0}++)", plan_.at(counter).name,
+                     c_expr(plan_, from), c_expr(plan_, to, c_unary - 2));
 }
 
 Lines CWriter::over(const plan::Sweep& sweep, const std::string& last) const {
   Lines body;
   for (const plan::Fold& fold : sweep.folds) {
     const plan::Variable& result = plan_.at(fold.result);
-    body.push_back(fmt::format("{} {} = {};", result.c_type, result.name, c_value(plan_, fold.start, fold.type, 0)));
+    body.push_back(fmt::format("{} {} = {};", result.c_type, result.name,
+                               c_value(plan_, fold.start, fold.type, 0)));
     Lines step = {c_combine(plan_, fold, result.name)};
-    if (!fold.filter.is(1)) step = c_compound(fmt::format("if ({})", c_expr(plan_, fold.filter)), step);
+    if (!fold.filter.is(1))
+      step = c_compound(fmt::format("if ({})", c_expr(plan_, fold.filter)), step);
     extend(body, c_compound(loop_head(fold.counter, fold.from, fold.to), step));
   }
   body.push_back(last);
@@ -173,11 +188,15 @@ Lines CWriter::operator()(const plan::Fill& s) {
 Lines CWriter::operator()(const plan::Expect& s) {
   uses_fail_ = true;
   const std::string actual = element(s.sweep);
-  const std::string differs = s.by_truth ? fmt::format("!{} != !{}", actual, c_expr(plan_, s.sweep.value, c_unary))
-                                         : fmt::format("{} != {}", actual, typed_value(s.sweep, c_unary - 2));
+  const std::string differs =
+      s.by_truth ? fmt::format("!{} != !{}", actual, c_expr(plan_, s.sweep.value, c_unary))
+                 : fmt::format("{} != {}", actual, typed_value(s.sweep, c_unary - 2));
   const std::string simple = s.sweep.value.is(0) ? actual + " != 0" : actual + " == 0";
-  return over(s.sweep, fmt::format("if ({}) fail(\"{}{}\", {}, {}, {});", s.by_truth && s.sweep.value.is_number() ? simple : differs,
-                                   s.canary ? "canary after " : "", s.operation, c_expr(plan_, s.sweep.index + (0 - s.origin)), typed_value(s.sweep, 0), actual));
+  return over(s.sweep, fmt::format("if ({}) fail(\"{}{}\", {}, {}, {});",
+                                   s.by_truth && s.sweep.value.is_number() ? simple : differs,
+                                   s.canary ? "canary after " : "", s.operation,
+                                   c_expr(plan_, s.sweep.index + (0 - s.origin)),
+                                   typed_value(s.sweep, 0), actual));
 }
 
 Lines CWriter::operator()(const plan::Call& s) {
@@ -189,7 +208,9 @@ Lines CWriter::operator()(const plan::Call& s) {
   return {fmt::format("check(\"{}\", {});", s.operation, call)};
 }
 
-Lines CWriter::operator()(const plan::Loop& s) { return c_compound(loop_head(s.counter, 0, s.count), block(s.body)); }
+Lines CWriter::operator()(const plan::Loop& s) {
+  return c_compound(loop_head(s.counter, 0, s.count), block(s.body));
+}
 
 Lines CWriter::operator()(const plan::If& s) {
   return c_compound(fmt::format("if ({})", c_expr(plan_, s.condition)), block(s.body));

@@ -15,7 +15,8 @@ std::string comment_text(const std::string& text) {
   std::string safe;
   for (const char c : text) {
     const char last = safe.empty() ? ' ' : safe.back();
-    if ((last == '*' && c == '/') || (last == '/' && c == '*') || (last == '?' && c == '?')) safe += ' ';
+    if ((last == '*' && c == '/') || (last == '/' && c == '*') || (last == '?' && c == '?'))
+      safe += ' ';
     safe += c >= ' ' && c <= '~' ? c : '.';
   }
   return safe.ends_with('\\') ? safe + '.' : safe;
@@ -23,7 +24,8 @@ std::string comment_text(const std::string& text) {
 
 std::string opening_comment(const std::vector<std::string>& comment) {
   std::string text;
-  for (const std::string& line : comment) text += (text.empty() ? "/* " : "\n   ") + comment_text(line);
+  for (const std::string& line : comment)
+    text += (text.empty() ? "/* " : "\n   ") + comment_text(line);
   return text.empty() ? text : text + " */\n";
 }
 
@@ -34,7 +36,8 @@ std::string struct_definitions(const plan::Plan& plan) {
     const std::string type = variable.element.members.empty() ? "" : c_type(variable.element);
     if (!type.starts_with("struct ") || !defined.insert(type).second) continue;
     text += type + " {";
-    for (const Member& member : variable.element.members) text += fmt::format(" {} {};", member.scalar.c_type, member.name);
+    for (const Member& member : variable.element.members)
+      text += fmt::format(" {} {};", member.scalar.c_type, member.name);
     text += " };\n";
   }
   return text.empty() ? text : "\n" + text;
@@ -52,15 +55,18 @@ std::string user_function(const plan::Plan& plan, const plan::UserOperation& op)
       "  }}\n"
       "  (void)type;\n"
       "}}\n",
-      sum ? "" : "/* Associative, but not commutative. */\n", function.name, c_type(function.element),
-      op.elements_per_item == 1 ? "" : fmt::format("{} * ", op.elements_per_item), c_expr(plan, op.index),
+      sum ? "" : "/* Associative, but not commutative. */\n", function.name,
+      c_type(function.element),
+      op.elements_per_item == 1 ? "" : fmt::format("{} * ", op.elements_per_item),
+      c_expr(plan, op.index),
       sum ? "b[k] += a[k];" : "b[k] = a[k] % 2 ? a[k] - b[k] : a[k] + b[k];");
 }
 
 bool is_created(const plan::Plan& plan, plan::Id function) {
   bool created = false;
   plan::walk(plan.body, [&](const plan::Statement& statement) {
-    plan::each_expression(statement, [&](const Expr& expr) { created = created || expr == plan::read(function); });
+    plan::each_expression(
+        statement, [&](const Expr& expr) { created = created || expr == plan::read(function); });
   });
   return created;
 }
@@ -98,17 +104,20 @@ std::string emit_c(const plan::Plan& plan, const EmitOptions& options) {
       "  MPI_Init(&argc, &argv);\n"
       "  MPI_Comm_rank(MPI_COMM_WORLD, &rank);\n"
       "  MPI_Comm_size(MPI_COMM_WORLD, &size);\n"
-      "  if (size != {0}) fprintf(stderr, \"run on {0} rank{1}, not %d\\n\", size), MPI_Abort(MPI_COMM_WORLD, {2});\n"
+      "  if (size != {0}) fprintf(stderr, \"run on {0} rank{1}, not %d\\n\", size), "
+      "MPI_Abort(MPI_COMM_WORLD, {2});\n"
       "{3}"
       "  return MPI_Finalize();\n"
       "}}\n",
       plan.ranks, plan.ranks == 1 ? "" : "s", wrong_size_status, body);
 
   const auto mentions = [&](std::initializer_list<const char*> words) {
-    return std::any_of(words.begin(), words.end(), [&](const char* word) { return code.find(word) != std::string::npos; });
+    return std::any_of(words.begin(), words.end(),
+                       [&](const char* word) { return code.find(word) != std::string::npos; });
   };
   return opening_comment(options.comment) + "#include <mpi.h>\n" +
-         (mentions({"int8_t", "int16_t", "int32_t", "int64_t", "INT64_"}) ? "#include <stdint.h>\n" : "") +
+         (mentions({"int8_t", "int16_t", "int32_t", "int64_t", "INT64_"}) ? "#include <stdint.h>\n"
+                                                                          : "") +
          "#include <stdio.h>\n" + (mentions({"malloc("}) ? "#include <stdlib.h>\n" : "") + code;
 }
 

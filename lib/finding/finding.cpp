@@ -11,13 +11,19 @@
 namespace mpirepro {
 
 std::pair<std::string, std::string> blame(const Case& c) {
-  if (any_step_has(c, "unsafe")) return {"program", "The program breaks MPI's rules on purpose; the library is not at fault."};
-  if (any_step_has(c, "overflow")) return {"disputed", "The reduction overflows, and MPI does not say what it must then give."};
-  const bool forced = std::any_of(c.env.begin(), c.env.end(), [](const auto& entry) { return includes(lower_case(entry.first), "_algorithm"); });
+  if (any_step_has(c, "unsafe"))
+    return {"program", "The program breaks MPI's rules on purpose; the library is not at fault."};
+  if (any_step_has(c, "overflow"))
+    return {"disputed", "The reduction overflows, and MPI does not say what it must then give."};
+  const bool forced = std::any_of(c.env.begin(), c.env.end(), [](const auto& entry) {
+    return includes(lower_case(entry.first), "_algorithm");
+  });
   for (const Step* step : all_steps(c)) {
     const bool uneven = step->is("reduce_scatter") && contains(step->expr("count"), Symbol::rank);
     if (forced && (uneven || step->word("op") == "user_ordered")) {
-      return {"disputed", "A forced algorithm need not support uneven counts or an operation that does not commute."};
+      return {"disputed",
+              "A forced algorithm need not support uneven counts or an operation that does not "
+              "commute."};
     }
   }
   return {"library", ""};
@@ -25,7 +31,9 @@ std::pair<std::string, std::string> blame(const Case& c) {
 
 Variables inherited_settings() {
   Variables settings = current_environment();
-  std::erase_if(settings, [](const auto& entry) { return !is_mpi_setting(entry.first) || !is_variable_name(entry.first); });
+  std::erase_if(settings, [](const auto& entry) {
+    return !is_mpi_setting(entry.first) || !is_variable_name(entry.first);
+  });
   return settings;
 }
 
@@ -33,12 +41,16 @@ std::string write_finding(const fs::path& folder, const Finding& finding, Runner
   using nlohmann::ordered_json;
   const Proof& proof = finding.proof;
   const Signature& signature = proof.source.verdict.signature;
-  Recipe recipe{proof.program.ranks, proof.program.setup, {}, static_cast<int>(std::ceil(proof.program.seconds))};
+  Recipe recipe{proof.program.ranks,
+                proof.program.setup,
+                {},
+                static_cast<int>(std::ceil(proof.program.seconds))};
   recipe.setup.env.insert(finding.inherited.begin(), finding.inherited.end());
   for (const fs::path& preload : runner.settings().preloads) recipe.preloads.push_back(preload);
 
   ordered_json instruments = ordered_json::object();
-  for (const Reading& reading : finding.readings) instruments[reading.name] = reading.verdict.summary();
+  for (const Reading& reading : finding.readings)
+    instruments[reading.name] = reading.verdict.summary();
   const ordered_json summary = {
       {"format", finding_format},
       {"kind", name_of(signature.kind)},

@@ -28,13 +28,14 @@ struct Finding {
   Proof proof;
   std::vector<Reading> readings;
   std::optional<Signature> given_up;  ///< as in Shrunk
-  Variables inherited;  ///< MPI's settings in the environment that mpirepro ran in
+  Variables inherited;                ///< MPI's settings in the environment that mpirepro ran in
 };
 
 /// Emits the smallest case of the history that fails as a C program too.
 std::optional<Proof> prove(Runner& runner, const Shrunk& shrunk);
 
-std::vector<Reading> take_readings(Runner& runner, const Proof& proof, const std::function<void(const std::string&)>& on_reading);
+std::vector<Reading> take_readings(Runner& runner, const Proof& proof,
+                                   const std::function<void(const std::string&)>& on_reading);
 
 /// "library", "program" or "disputed", with the reason unless it is the library.
 std::pair<std::string, std::string> blame(const Case& c);

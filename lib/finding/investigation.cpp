@@ -13,24 +13,32 @@ constexpr const char* journal_name = "journal.jsonl";
 
 /// All that a verdict depends on.
 std::string input_identity(Runner& runner, const Case& c) {
-  std::string text = fmt::format("{}{}\n{}\n", print_case(c), runner.mpi().library.string(), runner.traits().full_version);
-  for (const fs::path& preload : runner.settings().preloads) text += fs::is_regular_file(preload) ? digest(read_file(preload)) : "missing";
-  for (const auto& [name, value] : inherited_settings()) text += fmt::format("\n{}={}", name, value);
+  std::string text = fmt::format("{}{}\n{}\n", print_case(c), runner.mpi().library.string(),
+                                 runner.traits().full_version);
+  for (const fs::path& preload : runner.settings().preloads)
+    text += fs::is_regular_file(preload) ? digest(read_file(preload)) : "missing";
+  for (const auto& [name, value] : inherited_settings())
+    text += fmt::format("\n{}={}", name, value);
   return digest(text);
 }
 
 void claim_folder(const fs::path& folder) {
-  if (fs::exists(folder) && !fs::is_directory(folder)) throw std::invalid_argument(fmt::format("--out {} is not a folder", folder.string()));
+  if (fs::exists(folder) && !fs::is_directory(folder))
+    throw std::invalid_argument(fmt::format("--out {} is not a folder", folder.string()));
   for (const char* name : {"case.mpir", "repro.c", "run.sh", "report.md", "finding.json"}) {
     if (fs::exists(folder / name) && !fs::exists(folder / journal_name)) {
-      throw std::invalid_argument(fmt::format("{} is not from a shrink of this case, and would be overwritten; give another --out", (folder / name).string()));
+      throw std::invalid_argument(fmt::format(
+          "{} is not from a shrink of this case, and would be overwritten; give another --out",
+          (folder / name).string()));
     }
   }
   std::error_code error;
-  if (fs::create_directories(folder, error); error) throw std::runtime_error(fmt::format("cannot make {}: {}", folder.string(), error.message()));
+  if (fs::create_directories(folder, error); error)
+    throw std::runtime_error(fmt::format("cannot make {}: {}", folder.string(), error.message()));
 }
 
-ShrinkInput shrink_input(Runner& runner, const Case& c, const std::function<void(const Case&)>& before_launch) {
+ShrinkInput shrink_input(Runner& runner, const Case& c,
+                         const std::function<void(const Case&)>& before_launch) {
   const auto trial = [&runner, before_launch](Manner manner) {
     return [&runner, before_launch, manner](const Case& candidate) {
       before_launch(candidate);
@@ -38,7 +46,8 @@ ShrinkInput shrink_input(Runner& runner, const Case& c, const std::function<void
     };
   };
   ShrinkInput input{c, trial({.hasty = true}), trial({})};
-  if (!runner.settings().preloads.empty()) input.run_bare = trial({.preloads = false, .hasty = true});
+  if (!runner.settings().preloads.empty())
+    input.run_bare = trial({.preloads = false, .hasty = true});
   input.algorithms = [&runner](const std::string& function) {
     std::vector<Environment> settings;
     for (const Algorithm& algorithm : runner.traits().algorithms) {
@@ -51,7 +60,8 @@ ShrinkInput shrink_input(Runner& runner, const Case& c, const std::function<void
 
 }  // namespace
 
-Investigation investigate(Runner& runner, const Case& c, const fs::path& folder, const Effort& effort, const Observer& observer) {
+Investigation investigate(Runner& runner, const Case& c, const fs::path& folder,
+                          const Effort& effort, const Observer& observer) {
   const std::string identity = input_identity(runner, c);
   const bool existed = fs::exists(folder);
   claim_folder(folder);
@@ -59,9 +69,12 @@ Investigation investigate(Runner& runner, const Case& c, const fs::path& folder,
 
   std::string phase;
   std::optional<std::pair<int, int>> announced;
-  const auto status = [&](const std::string& what) { observer.status(fmt::format("launch {}: {}", runner.spent().launches + 1, what)); };
+  const auto status = [&](const std::string& what) {
+    observer.status(fmt::format("launch {}: {}", runner.spent().launches + 1, what));
+  };
   ShrinkInput input = shrink_input(runner, c, [&](const Case& candidate) {
-    status(fmt::format("{} ({}, {})", phase, counted(candidate.ranks, "rank"), counted(step_count(candidate), "step")));
+    status(fmt::format("{} ({}, {})", phase, counted(candidate.ranks, "rank"),
+                       counted(step_count(candidate), "step")));
   });
   input.attempts = effort.attempts;
   input.may_probe = effort.may_probe;
@@ -72,7 +85,8 @@ Investigation investigate(Runner& runner, const Case& c, const fs::path& folder,
     const std::pair size(best.ranks, step_count(best));
     if (announced == size) return;
     announced = size;
-    observer.note(fmt::format("{}, {}: {}", counted(size.first, "rank"), counted(size.second, "step"), verdict.signature.text()));
+    observer.note(fmt::format("{}, {}: {}", counted(size.first, "rank"),
+                              counted(size.second, "step"), verdict.signature.text()));
   };
   const Shrunk shrunk = shrink(input);
   if (!shrunk.original.failed()) {
@@ -86,8 +100,10 @@ Investigation investigate(Runner& runner, const Case& c, const fs::path& folder,
   observer.note("proving it with a C program");
   std::optional<Proof> proof = prove(runner, shrunk);
   if (!proof) return {shrunk.original};
-  observer.note(fmt::format("repro.c fails in {} of {}; climbing the instruments", proof->failures, counted(proof->trials, "launch")));
-  Finding finding{shrunk.history.front(), std::move(*proof), {}, shrunk.given_up, inherited_settings()};
+  observer.note(fmt::format("repro.c fails in {} of {}; climbing the instruments", proof->failures,
+                            counted(proof->trials, "launch")));
+  Finding finding{
+      shrunk.history.front(), std::move(*proof), {}, shrunk.given_up, inherited_settings()};
   finding.readings = take_readings(runner, finding.proof, status);
   std::string json = write_finding(folder, finding, runner);
   return {shrunk.original, std::move(finding), std::move(json)};

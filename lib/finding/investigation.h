@@ -24,6 +24,7 @@ struct Investigation {
 
 /// Resumes from the folder's journal, and keeps the best case so far there as case.mpir, also
 /// when it throws. Throws std::invalid_argument if the folder belongs to something else.
-Investigation investigate(Runner& runner, const Case& c, const fs::path& folder, const Effort& effort, const Observer& observer);
+Investigation investigate(Runner& runner, const Case& c, const fs::path& folder,
+                          const Effort& effort, const Observer& observer);
 
 }  // namespace mpirepro

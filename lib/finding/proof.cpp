@@ -1,5 +1,6 @@
 // Only a C program that fails in fresh launches proves a finding. Its heap is not the worker's, so
-// it may need other checks or a sharper instrument, and an earlier, larger case may be all that works.
+// it may need other checks or a sharper instrument, and an earlier, larger case may be all that
+// works.
 #include <fmt/core.h>
 
 #include "case/analysis.h"
@@ -14,7 +15,8 @@ namespace {
 
 std::vector<std::string> opening_comment(const Failing& failing, const std::string& version) {
   const auto [culprit, reason] = blame(failing.c);
-  return {fmt::format("{}, on {} with {}.", failing.verdict.signature.text(), counted(failing.c.ranks, "rank"), version),
+  return {fmt::format("{}, on {} with {}.", failing.verdict.signature.text(),
+                      counted(failing.c.ranks, "rank"), version),
           culprit == "library" ? "Exits 0 on a correct MPI. run.sh has the settings." : reason};
 }
 
@@ -23,7 +25,8 @@ double patience(const Failing& failing, const Setup& setup) {
   std::int64_t calls = 0;
   for (const Facts& facts : analyse(failing.c).steps) calls += facts.executions;
   const bool hangs = failing.verdict.signature.kind == FailureKind::hang;
-  const double seconds = (hangs ? 3 : 15) + failing.c.ranks * (0.3 + static_cast<double>(calls) * (hangs ? 0.001 : 0.02));
+  const double seconds = (hangs ? 3 : 15) + failing.c.ranks * (0.3 + static_cast<double>(calls) *
+                                                                         (hangs ? 0.001 : 0.02));
   return setup.valgrind ? 10 * seconds : seconds;
 }
 
@@ -34,15 +37,21 @@ std::vector<Program> programs_for(const Failing& failing, const std::string& ver
   const int step = failing.verdict.step;
   std::vector<Program> programs;
   const auto add = [&](const Checks& checks, bool heap_buffers, const Setup& setup) {
-    const EmitOptions options{heap_buffers, kind == FailureKind::mpi_error ? failing.verdict.signature.operation : "", opening_comment(failing, version)};
-    Program program{emit_c(lower(c, checks), options), c.ranks, setup, patience(failing, setup), kind == FailureKind::hang};
-    if (std::none_of(programs.begin(), programs.end(), [&](const Program& p) { return p.source == program.source && p.setup == setup; })) {
+    const EmitOptions options{
+        heap_buffers, kind == FailureKind::mpi_error ? failing.verdict.signature.operation : "",
+        opening_comment(failing, version)};
+    Program program{emit_c(lower(c, checks), options), c.ranks, setup, patience(failing, setup),
+                    kind == FailureKind::hang};
+    if (std::none_of(programs.begin(), programs.end(), [&](const Program& p) {
+          return p.source == program.source && p.setup == setup;
+        })) {
       programs.push_back(std::move(program));
     }
   };
   const Checks focused{true, false, false, false, step};
   const Setup own = setup_for({.under = c.instruments.under}, c.env);
-  const bool in_memory = kind != FailureKind::wrong_result && kind != FailureKind::hang && kind != FailureKind::mpi_error;
+  const bool in_memory = kind != FailureKind::wrong_result && kind != FailureKind::hang &&
+                         kind != FailureKind::mpi_error;
   if (kind == FailureKind::canary) {
     const std::string& title = failing.verdict.signature.title;
     const bool after = includes(title, "past the end");
@@ -73,14 +82,17 @@ bool shows(const Signature& wanted, const Verdict& verdict) {
   if (!verdict.failed()) return false;
   const Signature& seen = verdict.signature;
   if (wanted.may_be_corruption()) return seen.may_be_corruption();
-  return seen.kind == wanted.kind && (seen.kind == FailureKind::hang || seen.operation == wanted.operation);
+  return seen.kind == wanted.kind &&
+         (seen.kind == FailureKind::hang || seen.operation == wanted.operation);
 }
 
 /// Launches the program until it has been measured, or has passed too often to be worth it.
-Proof measure(Runner& runner, const Failing& failing, const Program& program, double expected_rate) {
+Proof measure(Runner& runner, const Failing& failing, const Program& program,
+              double expected_rate) {
   constexpr int cheap_ranks = 16;
   Proof proof{failing, program};
-  const bool dear = program.setup.valgrind || program.ranks > cheap_ranks || failing.verdict.signature.kind == FailureKind::hang;
+  const bool dear = program.setup.valgrind || program.ranks > cheap_ranks ||
+                    failing.verdict.signature.kind == FailureKind::hang;
   const int patience = program.setup.valgrind ? 1 : trials_to_trust(expected_rate, 0.01);
   const auto wanted = [&] {
     if (proof.failures == 0) return patience;
@@ -100,13 +112,16 @@ Proof measure(Runner& runner, const Failing& failing, const Program& program, do
   return proof;
 }
 
-double rate_of(const Proof& proof) { return proof.failures < 2 ? 0 : 1.0 * proof.failures / proof.trials; }
+double rate_of(const Proof& proof) {
+  return proof.failures < 2 ? 0 : 1.0 * proof.failures / proof.trials;
+}
 
 }  // namespace
 
 std::optional<Proof> prove(Runner& runner, const Shrunk& shrunk) {
   const bool sure = shrunk.failures == shrunk.trials && !shrunk.looped;
-  const double expected_rate = sure ? 1 : std::min(0.7, 0.8 * shrunk.failures / std::max(shrunk.trials, 1));
+  const double expected_rate =
+      sure ? 1 : std::min(0.7, 0.8 * shrunk.failures / std::max(shrunk.trials, 1));
   const double good_rate = shrunk.looped ? 0.7 : expected_rate / 3;
   std::vector<Failing> sources = {shrunk.history.back()};
   if (Failing longer = sources[0]; shrunk.looped) {
@@ -116,7 +131,8 @@ std::optional<Proof> prove(Runner& runner, const Shrunk& shrunk) {
   }
   const std::size_t minimal_sources = sources.size();
   // Then back through the history, in growing strides.
-  for (std::size_t back = 1; back < shrunk.history.size(); back *= 2) sources.push_back(shrunk.history[shrunk.history.size() - 1 - back]);
+  for (std::size_t back = 1; back < shrunk.history.size(); back *= 2)
+    sources.push_back(shrunk.history[shrunk.history.size() - 1 - back]);
 
   std::optional<Proof> best;
   for (std::size_t k = 0; k < sources.size() && !(best && k >= minimal_sources); ++k) {

@@ -4,14 +4,17 @@
 
 namespace mpirepro {
 
-std::vector<Reading> take_readings(Runner& runner, const Proof& proof, const std::function<void(const std::string&)>& on_reading) {
+std::vector<Reading> take_readings(Runner& runner, const Proof& proof,
+                                   const std::function<void(const std::string&)>& on_reading) {
   constexpr int most_ranks_for_tools = 16;
   constexpr int most_trials = 12;
   const Case& minimal = proof.source.c;
   const bool hangs = proof.source.verdict.signature.kind == FailureKind::hang;
-  const int trials = std::min(trials_to_trust(1.0 * proof.failures / proof.trials, 0.05), most_trials);
+  const int trials =
+      std::min(trials_to_trust(1.0 * proof.failures / proof.trials, 0.05), most_trials);
   std::vector<Reading> readings;
-  const auto read = [&](const std::string& name, int attempts, const std::function<Verdict()>& launch) {
+  const auto read = [&](const std::string& name, int attempts,
+                        const std::function<Verdict()>& launch) {
     on_reading(name);
     Verdict verdict = launch();
     while (verdict.passed() && --attempts > 0) verdict = launch();
@@ -24,7 +27,8 @@ std::vector<Reading> take_readings(Runner& runner, const Proof& proof, const std
       readings.push_back({name, {.detail = "not run on so many ranks"}});
       return;
     }
-    read(name, instruments.under == Under::valgrind ? 1 : trials, [&] { return runner.run(c, {.hasty = hangs}); });
+    read(name, instruments.under == Under::valgrind ? 1 : trials,
+         [&] { return runner.run(c, {.hasty = hangs}); });
   };
 
   read_with("oracle and canaries", {});
@@ -32,7 +36,8 @@ std::vector<Reading> take_readings(Runner& runner, const Proof& proof, const std
     read("control", trials, [&] { return runner.run(control, {.hasty = hangs}); });
   }
   if (!runner.settings().preloads.empty()) {
-    read("repro.c without the preloads", trials, [&] { return runner.run(proof.program, {.preloads = false}); });
+    read("repro.c without the preloads", trials,
+         [&] { return runner.run(proof.program, {.preloads = false}); });
   }
   read_with("guard pages", {.guard_pages = true});
   read_with("heap probe", {.heap_probe = true});

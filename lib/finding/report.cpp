@@ -18,17 +18,22 @@ namespace {
 std::string system_value(const char* file, std::string_view key) {
   std::ifstream in(file);
   for (std::string line; std::getline(in, line);) {
-    if (line.starts_with(key)) return trim(replace_all(line.substr(line.find_first_of(":=") + 1), "\"", ""));
+    if (line.starts_with(key))
+      return trim(replace_all(line.substr(line.find_first_of(":=") + 1), "\"", ""));
   }
   return "unknown";
 }
 
 std::string how_installed(const Installation& mpi) {
   const std::string library = mpi.library.string();
-  if (const Captured owner = capture({"dpkg-query", "-S", library}); owner.status == 0 && !library.empty()) {
-    return "Debian package " + capture({"dpkg-query", "-W", "-f=${Package} ${Version}", owner.output.substr(0, owner.output.find(": "))}).output;
+  if (const Captured owner = capture({"dpkg-query", "-S", library});
+      owner.status == 0 && !library.empty()) {
+    return "Debian package " + capture({"dpkg-query", "-W", "-f=${Package} ${Version}",
+                                        owner.output.substr(0, owner.output.find(": "))})
+                                   .output;
   }
-  if (const Captured owner = capture({"rpm", "-qf", library}); owner.status == 0) return "RPM package " + trim(owner.output);
+  if (const Captured owner = capture({"rpm", "-qf", library}); owner.status == 0)
+    return "RPM package " + trim(owner.output);
   const fs::path prefix = mpi.wrapper.parent_path().parent_path();
   if (fs::exists(prefix / "conda-meta")) return "conda package";
   return fs::exists(prefix / ".spack") ? "Spack package" : "built from source, or by the site";
@@ -48,8 +53,11 @@ std::string anonymous(std::string text) {
   // "root" is also a word of MPI's, and names nobody.
   const std::string user = account != nullptr && ::getuid() != 0 ? account->pw_name : "";
   static const std::regex special(R"([^\w])");
-  for (const auto& [name, stand_in] : {std::pair{host, "HOST"}, {host.substr(0, host.find('.')), "HOST"}, {user, "USER"}}) {
-    if (!name.empty()) text = std::regex_replace(text, std::regex("\\b" + std::regex_replace(name, special, "\\$&") + "\\b"), stand_in);
+  for (const auto& [name, stand_in] :
+       {std::pair{host, "HOST"}, {host.substr(0, host.find('.')), "HOST"}, {user, "USER"}}) {
+    if (!name.empty())
+      text = std::regex_replace(
+          text, std::regex("\\b" + std::regex_replace(name, special, "\\$&") + "\\b"), stand_in);
   }
   return trim(text);
 }
@@ -60,14 +68,17 @@ std::string fenced(const std::string& text, const char* language = "") {
   return fmt::format("{0}{1}\n{2}\n{0}\n", fence, language, trim(text));
 }
 
-std::string cell(const std::string& text) { return replace_all(replace_all(anonymous(text), "|", "\\|"), "\n", " "); }
+std::string cell(const std::string& text) {
+  return replace_all(replace_all(anonymous(text), "|", "\\|"), "\n", " ");
+}
 
 std::string readings_section(const Finding& finding) {
   std::string table = "| Run with | Result |\n| --- | --- |\n";
   std::string excerpts;
   for (const Reading& reading : finding.readings) {
     const Verdict& verdict = reading.verdict;
-    table += fmt::format("| {} | {} |\n", reading.name, verdict.passed() ? "silent: passes" : cell(verdict.summary()));
+    table += fmt::format("| {} | {} |\n", reading.name,
+                         verdict.passed() ? "silent: passes" : cell(verdict.summary()));
     const FailureKind kind = verdict.signature.kind;
     if (verdict.failed() && (kind == FailureKind::asan || kind == FailureKind::valgrind)) {
       excerpts += fmt::format("\n{} said:\n\n{}", reading.name, fenced(anonymous(verdict.output)));
@@ -86,26 +97,51 @@ std::string write_report(const Finding& finding, const Recipe& recipe, Runner& r
   utsname system = {};
   ::uname(&system);
 
-  std::string text = fmt::format("# {}\n\nOn {} with {}, the program below fails in {} of {}.\n", verdict.signature.text(),
-                                 counted(recipe.ranks, "rank"), runner.traits().version, proof.failures, counted(proof.trials, "launch"));
+  std::string text =
+      fmt::format("# {}\n\nOn {} with {}, the program below fails in {} of {}.\n",
+                  verdict.signature.text(), counted(recipe.ranks, "rank"), runner.traits().version,
+                  proof.failures, counted(proof.trials, "launch"));
   if (culprit != "library") text += fmt::format("\n**Blame: {}.** {}\n", culprit, reason);
-  if (!recipe.preloads.empty()) text += "\nThe ranks run with preloaded libraries. The table below shows whether the failure needs them.\n";
-  text += fmt::format("\n## Expected and actual\n\nExpected: every call succeeds with the result that MPI defines, and the program exits 0.\n\nActual{}:\n\n{}",
-                      verdict.rank < 0 ? "" : fmt::format(", on rank {}", verdict.rank), fenced(anonymous(includes(verdict.output, verdict.detail) ? verdict.output : verdict.detail + "\n" + verdict.output)));
-  text += fmt::format("\nThe program shows it as:\n\n{}", fenced(anonymous(proof.verdict.output.empty() ? proof.verdict.detail : proof.verdict.output)));
-  text += fmt::format("\n## To reproduce\n\n{}\n{}", fenced(anonymous(short_commands(recipe, mpi)), "sh"), fenced(proof.program.source, "c"));
-  text += fmt::format("\n## System\n\n| | |\n| --- | --- |\n| MPI | {} |\n| Installed as | {} |\n| Compiler | {} |\n| OS | {}, {} {} |\n| CPU | {} ({}), {} |\n",
-                      cell(runner.traits().full_version), cell(how_installed(mpi)), cell(first_lines(capture({mpi.wrapper, "--version"}, mpi.wrapper_env).output, 1)),
-                      system_value("/etc/os-release", "PRETTY_NAME"), system.sysname, cell(system.release), system_value("/proc/cpuinfo", "model name"), system.machine,
-                      counted(usable_cores(), "core"));
+  if (!recipe.preloads.empty())
+    text +=
+        "\nThe ranks run with preloaded libraries. The table below shows whether the failure needs "
+        "them.\n";
+  text += fmt::format(
+      "\n## Expected and actual\n\nExpected: every call succeeds with the result that MPI defines, "
+      "and the program exits 0.\n\nActual{}:\n\n{}",
+      verdict.rank < 0 ? "" : fmt::format(", on rank {}", verdict.rank),
+      fenced(anonymous(includes(verdict.output, verdict.detail)
+                           ? verdict.output
+                           : verdict.detail + "\n" + verdict.output)));
+  text += fmt::format("\nThe program shows it as:\n\n{}",
+                      fenced(anonymous(proof.verdict.output.empty() ? proof.verdict.detail
+                                                                    : proof.verdict.output)));
+  text += fmt::format("\n## To reproduce\n\n{}\n{}",
+                      fenced(anonymous(short_commands(recipe, mpi)), "sh"),
+                      fenced(proof.program.source, "c"));
+  text += fmt::format(
+      "\n## System\n\n| | |\n| --- | --- |\n| MPI | {} |\n| Installed as | {} |\n| Compiler | {} "
+      "|\n| OS | {}, {} {} |\n| CPU | {} ({}), {} |\n",
+      cell(runner.traits().full_version), cell(how_installed(mpi)),
+      cell(first_lines(capture({mpi.wrapper, "--version"}, mpi.wrapper_env).output, 1)),
+      system_value("/etc/os-release", "PRETTY_NAME"), system.sysname, cell(system.release),
+      system_value("/proc/cpuinfo", "model name"), system.machine, counted(usable_cores(), "core"));
   text += "\n## What the instruments said\n\n" + readings_section(finding);
-  text += fmt::format("\n## Origin\n\nmpirepro shrank this from {} and {}.\n", counted(finding.original.c.ranks, "rank"), counted(step_count(finding.original.c), "step"));
+  text += fmt::format("\n## Origin\n\nmpirepro shrank this from {} and {}.\n",
+                      counted(finding.original.c.ranks, "rank"),
+                      counted(step_count(finding.original.c), "step"));
   const Signature& original = finding.original.verdict.signature;
   if (original != verdict.signature) {
-    text += fmt::format("At that size the failure was `{}`. Memory corruption changes its symptom as it shrinks, so the failure above stands in for that one.\n", original.text());
+    text += fmt::format(
+        "At that size the failure was `{}`. Memory corruption changes its symptom as it shrinks, "
+        "so the failure above stands in for that one.\n",
+        original.text());
   }
   if (finding.given_up) {
-    text += fmt::format("The large case also fails with `{}`, in other launches. That failure was too rare on few ranks to be shrunk, and may or may not have the same cause.\n", finding.given_up->text());
+    text += fmt::format(
+        "The large case also fails with `{}`, in other launches. That failure was too rare on few "
+        "ranks to be shrunk, and may or may not have the same cause.\n",
+        finding.given_up->text());
   }
   return text;
 }

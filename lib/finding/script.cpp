@@ -31,9 +31,11 @@ std::string preload_lines(const Recipe& recipe) {
     link=$(mktemp -u "$work/XXXXXX") && ln -s "$library" "$link" && preloads="$preloads $link"
   done
 fi
-)", quoted(recipe.preloads));
+)",
+                        quoted(recipe.preloads));
   }
-  if (recipe.setup.malloc_checks && !checking_allocator().empty()) lines += fmt::format("preloads=\"$preloads {}\"\n", checking_allocator());
+  if (recipe.setup.malloc_checks && !checking_allocator().empty())
+    lines += fmt::format("preloads=\"$preloads {}\"\n", checking_allocator());
   return lines.empty() ? lines : "preloads=\n" + lines;
 }
 
@@ -45,13 +47,18 @@ std::string run_script(const Recipe& recipe, const Installation& mpi) {
   std::string tool_setup;
   if (recipe.setup.valgrind) {
     tool = quoted(valgrind_command()) + " --suppressions=\"$work/supp\"";
-    tool_setup = fmt::format("command -v valgrind >/dev/null || cannot 'valgrind is missing'\ncat >\"$work/supp\" <<'END'\n{}END\n", read_file(valgrind_suppressions()));
+    tool_setup = fmt::format(
+        "command -v valgrind >/dev/null || cannot 'valgrind is missing'\ncat >\"$work/supp\" "
+        "<<'END'\n{}END\n",
+        read_file(valgrind_suppressions()));
   }
   std::string defaults;
   Variables launcher = launcher_defaults();
   launcher["MPIEXEC_TIMEOUT"] = std::to_string(recipe.seconds);
-  for (const auto& [name, value] : launcher) defaults += fmt::format("export {0}=\"${{{0}:-{1}}}\"\n", name, value);
-  return fmt::format(R"(#!/bin/sh
+  for (const auto& [name, value] : launcher)
+    defaults += fmt::format("export {0}=\"${{{0}:-{1}}}\"\n", name, value);
+  return fmt::format(
+      R"(#!/bin/sh
 # Compiles repro.c and runs it on {ranks_text}. MPICC and MPIEXEC choose another MPI.
 # Exits 0 if the program passes, and {cannot} if it could not be run.
 set -u
@@ -73,22 +80,32 @@ if [ -n "${{MPIEXEC:-}}" ]; then set -- $MPIEXEC; else set -- {launcher}; fi
 command -v "$1" >/dev/null || cannot "$1 is missing"
 "$@" -n {ranks}{env}{tool} "$work/repro"
 )",
-      fmt::arg("ranks_text", counted(recipe.ranks, "rank")), fmt::arg("cannot", wrong_size_status), fmt::arg("cflags", quoted(recipe.setup.cflags)),
-      fmt::arg("wrapper", (mpi.wrapper_env.empty() ? "" : " env" + quoted(assignments(mpi.wrapper_env))) + quoted({mpi.wrapper})),
-      fmt::arg("link", quoted(mpi.link_flags)), fmt::arg("preloads", preloads), fmt::arg("tool_setup", tool_setup), fmt::arg("defaults", defaults),
+      fmt::arg("ranks_text", counted(recipe.ranks, "rank")), fmt::arg("cannot", wrong_size_status),
+      fmt::arg("cflags", quoted(recipe.setup.cflags)),
+      fmt::arg("wrapper",
+               (mpi.wrapper_env.empty() ? "" : " env" + quoted(assignments(mpi.wrapper_env))) +
+                   quoted({mpi.wrapper})),
+      fmt::arg("link", quoted(mpi.link_flags)), fmt::arg("preloads", preloads),
+      fmt::arg("tool_setup", tool_setup), fmt::arg("defaults", defaults),
       fmt::arg("launcher", shell_quote(mpi.launcher.string())), fmt::arg("ranks", recipe.ranks),
-      fmt::arg("env", recipe.setup.env.empty() && preloads.empty() ? "" : " env" + quoted(assignments(recipe.setup.env)) + (preloads.empty() ? "" : " LD_PRELOAD=\"$preloads\"")),
+      fmt::arg("env", recipe.setup.env.empty() && preloads.empty()
+                          ? ""
+                          : " env" + quoted(assignments(recipe.setup.env)) +
+                                (preloads.empty() ? "" : " LD_PRELOAD=\"$preloads\"")),
       fmt::arg("tool", tool));
 }
 
 std::string short_commands(const Recipe& recipe, const Installation& mpi) {
   Variables env = recipe.setup.env;
   std::string preloads;
-  for (const std::string& preload : recipe.preloads) preloads += ":./" + fs::path(preload).filename().string();
-  if (recipe.setup.malloc_checks && !checking_allocator().empty()) preloads += ":" + checking_allocator();
+  for (const std::string& preload : recipe.preloads)
+    preloads += ":./" + fs::path(preload).filename().string();
+  if (recipe.setup.malloc_checks && !checking_allocator().empty())
+    preloads += ":" + checking_allocator();
   if (!preloads.empty()) env["LD_PRELOAD"] = preloads.substr(1);
-  return fmt::format("{} -o repro repro.c{}\n{} -n {}{}{} ./repro", mpi.wrapper.filename().string(), quoted(recipe.setup.cflags),
-                     mpi.launcher.filename().string(), recipe.ranks, env.empty() ? "" : " env" + quoted(assignments(env)),
+  return fmt::format("{} -o repro repro.c{}\n{} -n {}{}{} ./repro", mpi.wrapper.filename().string(),
+                     quoted(recipe.setup.cflags), mpi.launcher.filename().string(), recipe.ranks,
+                     env.empty() ? "" : " env" + quoted(assignments(env)),
                      recipe.setup.valgrind ? quoted(valgrind_command()) : "");
 }
 

@@ -24,7 +24,8 @@ std::string read_output(const fs::path& path) {
   const auto size = static_cast<std::size_t>(::lseek(file.get(), 0, SEEK_END));
   if (size > text.size()) {
     std::string tail(std::min(size - text.size(), kept_output), '\0');
-    if (::pread(file.get(), tail.data(), tail.size(), static_cast<off_t>(size - tail.size())) > 0) text += tail;
+    if (::pread(file.get(), tail.data(), tail.size(), static_cast<off_t>(size - tail.size())) > 0)
+      text += tail;
   }
   return text;
 }
@@ -32,21 +33,26 @@ std::string read_output(const fs::path& path) {
 std::vector<RankEvidence> read_ranks(const fs::path& folder, bool with_output) {
   std::vector<RankEvidence> ranks;
   for (const auto& entry : fs::directory_iterator(folder)) {
-    if (!entry.path().filename().string().starts_with(job_files::record_prefix) || entry.path().has_extension()) continue;
+    if (!entry.path().filename().string().starts_with(job_files::record_prefix) ||
+        entry.path().has_extension())
+      continue;
     const std::string bytes = read_file(entry.path(), sizeof(RankRecord));
     if (bytes.size() != sizeof(RankRecord)) continue;
     RankEvidence& rank = ranks.emplace_back();
     std::memcpy(static_cast<void*>(&rank.record), bytes.data(), bytes.size());
     if (with_output) rank.output = read_output(entry.path().string() + job_files::output_suffix);
   }
-  std::sort(ranks.begin(), ranks.end(), [](const auto& a, const auto& b) { return a.record.rank < b.record.rank; });
+  std::sort(ranks.begin(), ranks.end(),
+            [](const auto& a, const auto& b) { return a.record.rank < b.record.rank; });
   return ranks;
 }
 
 void write_command(const Job& job, const fs::path& folder) {
   Variables env = job.env;
-  std::string preloads = env.contains("LD_PRELOAD") ? env["LD_PRELOAD"] : environment_value("LD_PRELOAD");
-  for (const fs::path& preload : job.preloads) preloads += (preloads.empty() ? "" : ":") + loadable_name(preload, folder).string();
+  std::string preloads =
+      env.contains("LD_PRELOAD") ? env["LD_PRELOAD"] : environment_value("LD_PRELOAD");
+  for (const fs::path& preload : job.preloads)
+    preloads += (preloads.empty() ? "" : ":") + loadable_name(preload, folder).string();
   if (!preloads.empty()) env["LD_PRELOAD"] = preloads;
   std::string text;
   for (const auto& [name, value] : env) text.append(name).append("=").append(value) += '\0';
@@ -57,7 +63,9 @@ void write_command(const Job& job, const fs::path& folder) {
 
 /// A private /dev/shm would hide whatever the job needs from the real one.
 bool may_isolate(const Launcher& launcher, const fs::path& folder) {
-  const std::string names = fmt::format("{} {} {} {}", fs::canonical(folder).string(), read_file(folder / job_files::command), launcher.command[0], fs::current_path().string());
+  const std::string names = fmt::format("{} {} {} {}", fs::canonical(folder).string(),
+                                        read_file(folder / job_files::command), launcher.command[0],
+                                        fs::current_path().string());
   return environment_value("MPIREPRO_NO_NAMESPACES").empty() && !includes(names, "/dev/shm");
 }
 
@@ -81,14 +89,18 @@ class Watchdog {
     if (progress != progress_) moved_at_ = now;
     progress_ = progress;
     if (started && started_at_ < 0) started_at_ = now;
-    if (failed_at_ >= 0) return now - failed_at_ >= grace ? std::optional(Ending::cut_short) : std::nullopt;
+    if (failed_at_ >= 0)
+      return now - failed_at_ >= grace ? std::optional(Ending::cut_short) : std::nullopt;
     const double quiet = now - moved_at_;
     if (job_.timeout && now >= *job_.timeout) {
       const bool stuck = started_at_ >= 0 && quiet >= std::max(0.5, (now - started_at_) / 2);
       return stuck ? Ending::stalled : Ending::timed_out;
     }
-    if (started_at_ < 0) return quiet > start_patience && !job_.timeout ? std::optional(Ending::timed_out) : std::nullopt;
-    return job_.marked && quiet > job_.stall_seconds + started_at_ ? std::optional(Ending::stalled) : std::nullopt;
+    if (started_at_ < 0)
+      return quiet > start_patience && !job_.timeout ? std::optional(Ending::timed_out)
+                                                     : std::nullopt;
+    return job_.marked && quiet > job_.stall_seconds + started_at_ ? std::optional(Ending::stalled)
+                                                                   : std::nullopt;
   }
 
  private:
@@ -111,9 +123,11 @@ fs::path loadable_name(const fs::path& preload, const fs::path& folder) {
 Evidence launch(const Launcher& launcher, const Job& job, const fs::path& folder) {
   throw_if_interrupted();
   write_command(job, folder);
-  Arguments command = {installed_file("mpirepro-job"), folder, may_isolate(launcher, folder) ? "isolated" : "plain"};
+  Arguments command = {installed_file("mpirepro-job"), folder,
+                       may_isolate(launcher, folder) ? "isolated" : "plain"};
   command.insert(command.end(), launcher.command.begin(), launcher.command.end());
-  command.insert(command.end(), {"-n", std::to_string(job.ranks), installed_file("mpirepro-rank"), folder});
+  command.insert(command.end(),
+                 {"-n", std::to_string(job.ranks), installed_file("mpirepro-rank"), folder});
   const fs::path log = folder / job_files::launcher_output;
   const Descriptor output(::open(log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
 

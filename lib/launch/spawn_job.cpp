@@ -57,11 +57,16 @@ std::optional<int> await(pid_t child, const timespec* patience = nullptr) {
   }
 }
 
-bool write_text(const char* path, const std::string& text) { return static_cast<bool>(std::ofstream(path) << text << std::flush); }
+bool write_text(const char* path, const std::string& text) {
+  return static_cast<bool>(std::ofstream(path) << text << std::flush);
+}
 
 bool furnish_namespaces(uid_t user, gid_t group) {
-  const auto same = [](unsigned id) { return std::to_string(id) + " " + std::to_string(id) + " 1"; };
-  return (user == 0 || (write_text("/proc/self/setgroups", "deny") && write_text("/proc/self/uid_map", same(user)) &&
+  const auto same = [](unsigned id) {
+    return std::to_string(id) + " " + std::to_string(id) + " 1";
+  };
+  return (user == 0 || (write_text("/proc/self/setgroups", "deny") &&
+                        write_text("/proc/self/uid_map", same(user)) &&
                         write_text("/proc/self/gid_map", same(group)))) &&
          ::mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) == 0 &&
          ::mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, nullptr) == 0 &&
@@ -74,11 +79,15 @@ std::optional<int> run_isolated(char** command) {
   const gid_t group = ::getegid();
   std::array<int, 2> ready = {};
   if (::pipe2(ready.data(), O_CLOEXEC) != 0) return std::nullopt;
-  const long flags = CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWIPC | (user == 0 ? 0 : CLONE_NEWUSER) | SIGCHLD;
-  const auto init = static_cast<pid_t>(::syscall(SYS_clone, flags, nullptr, nullptr, nullptr, nullptr));
+  const long flags =
+      CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWIPC | (user == 0 ? 0 : CLONE_NEWUSER) | SIGCHLD;
+  const auto init =
+      static_cast<pid_t>(::syscall(SYS_clone, flags, nullptr, nullptr, nullptr, nullptr));
   if (init == 0) {
     ::close(ready[0]);
-    if (!furnish_namespaces(user, group) || ::prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || ::write(ready[1], "!", 1) != 1) ::_exit(1);
+    if (!furnish_namespaces(user, group) || ::prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 ||
+        ::write(ready[1], "!", 1) != 1)
+      ::_exit(1);
     ::_exit(await(start(command)).value_or(128 + SIGTERM));  // the kernel ends the rest with us
   }
   ::close(ready[1]);
@@ -100,13 +109,16 @@ void kill_descendants() {
       std::string line;
       std::getline(std::ifstream(entry.path() / "stat"), line);
       const std::size_t name_end = line.rfind(") ");
-      if (name_end != std::string::npos && std::stoi(line.substr(name_end + 4)) == ::getpid()) ::kill(std::stoi(line), SIGKILL);
+      if (name_end != std::string::npos && std::stoi(line.substr(name_end + 4)) == ::getpid())
+        ::kill(std::stoi(line), SIGKILL);
     }
   } while (::wait(nullptr) > 0);
 }
 
 int run_plain(const fs::path& temporary, char** command) {
-  for (const char* name : {"OMPI_MCA_btl_vader_backing_directory", "OMPI_MCA_btl_sm_backing_directory", "OMPI_MCA_osc_sm_backing_directory", "OMPI_MCA_osc_rdma_backing_directory"}) {
+  for (const char* name :
+       {"OMPI_MCA_btl_vader_backing_directory", "OMPI_MCA_btl_sm_backing_directory",
+        "OMPI_MCA_osc_sm_backing_directory", "OMPI_MCA_osc_rdma_backing_directory"}) {
     ::setenv(name, temporary.c_str(), 0);
   }
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);

@@ -26,7 +26,8 @@ constexpr int cannot_start = 127;
 
 int launcher_rank() {
   for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
-    if (const char* value = std::getenv(name)) return static_cast<int>(std::strtol(value, nullptr, 10));
+    if (const char* value = std::getenv(name))
+      return static_cast<int>(std::strtol(value, nullptr, 10));
   }
   return -1;
 }
@@ -45,7 +46,8 @@ int become_rank(const std::string& folder, const std::string& record_path, RankR
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   const rlimit no_core = {0, 0};
   ::setrlimit(RLIMIT_CORE, &no_core);
-  const int output = ::open((record_path + mpirepro::job_files::output_suffix).c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+  const int output = ::open((record_path + mpirepro::job_files::output_suffix).c_str(),
+                            O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
   ::dup2(output, STDOUT_FILENO);
   ::dup2(output, STDERR_FILENO);
   std::ifstream in(folder + "/" + mpirepro::job_files::command);
@@ -55,10 +57,13 @@ int become_rank(const std::string& folder, const std::string& record_path, RankR
   }
   ::setenv(mpirepro::record_variable, record_path.c_str(), 1);
   std::vector<char*> arguments;
-  for (std::string argument; std::getline(in, argument, '\0');) arguments.push_back(::strdup(argument.c_str()));
+  for (std::string argument; std::getline(in, argument, '\0');)
+    arguments.push_back(::strdup(argument.c_str()));
   arguments.push_back(nullptr);
   if (arguments[0] != nullptr) ::execvp(arguments[0], arguments.data());
-  record.detail.set(std::string("cannot start ") + (arguments[0] != nullptr ? arguments[0] : "the rank") + ": " + std::strerror(errno));
+  record.detail.set(std::string("cannot start ") +
+                    (arguments[0] != nullptr ? arguments[0] : "the rank") + ": " +
+                    std::strerror(errno));
   record.kind.set("inconclusive");
   return cannot_start;
 }
@@ -67,7 +72,8 @@ int become_rank(const std::string& folder, const std::string& record_path, RankR
 
 int main(int argc, char** argv) {
   if (argc != 2) return cannot_start;
-  std::string record_path = std::string(argv[1]) + "/" + mpirepro::job_files::record_prefix + "XXXXXX";
+  std::string record_path =
+      std::string(argv[1]) + "/" + mpirepro::job_files::record_prefix + "XXXXXX";
   RankRecord* record = create_record(record_path);
   const pid_t child = record != nullptr ? ::fork() : -1;
   if (child == 0) return become_rank(argv[1], record_path, *record);

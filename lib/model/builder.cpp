@@ -21,7 +21,8 @@ bool is_idempotent(Reduction::Kind kind) {
 }
 
 /// The result of a fold whose terms are known once its counter is.
-std::optional<std::int64_t> evaluate_fold(const Fold& fold, std::int64_t size, const Expr& size_expr) {
+std::optional<std::int64_t> evaluate_fold(const Fold& fold, std::int64_t size,
+                                          const Expr& size_expr) {
   const auto at = [&](const Expr& expr, std::int64_t r) {
     return rewrite(expr, [&](const Expr& node) -> std::optional<Expr> {
       if (node == read(fold.counter)) return r;
@@ -58,7 +59,8 @@ void when(Block& to, const Expr& condition, Block body) {
 Expr minimum(const Expr& a, const Expr& b) { return choose(less(a, b), a, b); }
 Expr maximum(const Expr& a, const Expr& b) { return choose(less(a, b), b, a); }
 
-Builder::Builder(const Analysis& analysis_, const Checks& checks) : analysis(analysis_), checks_(checks) {
+Builder::Builder(const Analysis& analysis_, const Checks& checks)
+    : analysis(analysis_), checks_(checks) {
   plan.ranks = analysis.input->ranks;
   edit(variable("rank", Role::number, "int")).range = {0, plan.ranks - 1};
   edit(variable("size", Role::number, "int")).range = plan.ranks;
@@ -66,13 +68,15 @@ Builder::Builder(const Analysis& analysis_, const Checks& checks) : analysis(ana
 
 Id Builder::variable(const std::string& name, Role role, const std::string& c_type) {
   std::string unique = name;
-  while (!names_.insert(unique).second) unique = fmt::format("{}{}", name, ++name_counts_[name] + 1);
+  while (!names_.insert(unique).second)
+    unique = fmt::format("{}{}", name, ++name_counts_[name] + 1);
   plan.variables.push_back({.role = role, .name = unique, .c_type = c_type});
   return std::ssize(plan.variables) - 1;
 }
 
 Id Builder::shared_variable(Variable wanted) {
-  const auto [entry, fresh] = shared_.try_emplace({wanted.name, wanted.c_type}, std::ssize(plan.variables));
+  const auto [entry, fresh] =
+      shared_.try_emplace({wanted.name, wanted.c_type}, std::ssize(plan.variables));
   if (fresh) plan.variables.push_back(std::move(wanted));
   return entry->second;
 }
@@ -104,14 +108,16 @@ Id Builder::buffer_variable(const std::string& name, const Element& element) {
 
 Id Builder::array(Block& to, const std::string& name, const std::string& type, Expr count) {
   const Element* element = find_predefined_type(type);
-  const Id id = buffer_variable(name, element != nullptr ? *element : Element{.name = type, .members = {Member{}}});
+  const Id id = buffer_variable(
+      name, element != nullptr ? *element : Element{.name = type, .members = {Member{}}});
   // Counts and displacements stay within a buffer, so sums and products of them fit an int.
   if (type == "int") edit(id).range = {-1, 1};
   to.emplace_back(Allocate{id, std::move(count), true});
   return id;
 }
 
-Id Builder::array_of(Block& to, const std::string& name, const std::string& type, const std::vector<Expr>& values) {
+Id Builder::array_of(Block& to, const std::string& name, const std::string& type,
+                     const std::vector<Expr>& values) {
   const Id id = array(to, name, type, std::ssize(values));
   std::int64_t index = 0;
   for (const Expr& value : values) store(to, id, index++, value);
@@ -134,7 +140,8 @@ Expr Builder::size_of(const Element& element) {
   return read(shared_variable({Role::size_of, "sizeof", element.name, element.bytes, element}));
 }
 
-void Builder::call(Block& to, std::string_view function, std::vector<Expr> args, std::string_view operation) {
+void Builder::call(Block& to, std::string_view function, std::vector<Expr> args,
+                   std::string_view operation) {
   to.emplace_back(Call{fmt::format("MPI_{}", function), std::move(args),
                        fmt::format("MPI_{}", operation.empty() ? function : operation)});
 }
@@ -144,7 +151,8 @@ Expr Builder::by_world_rank(const std::vector<std::optional<std::int64_t>>& valu
   const Expr rank = read(world_rank);
   const auto fits = [&](const auto& formula) {
     std::int64_t r = 0;
-    return std::all_of(values.begin(), values.end(), [&](const auto& v) { return formula(r++) == v || !v; });
+    return std::all_of(values.begin(), values.end(),
+                       [&](const auto& v) { return formula(r++) == v || !v; });
   };
   const auto table_of = [&](std::size_t period) {
     std::vector<Expr> table(period);
@@ -156,7 +164,8 @@ Expr Builder::by_world_rank(const std::vector<std::optional<std::int64_t>>& valu
   for (std::int64_t k = 1; k <= std::min(longest_period, std::ssize(values)); ++k) {
     if (k > 1 && fits([&](std::int64_t r) { return r % k; })) return rank % k;
     const auto table = table_of(static_cast<std::size_t>(k));
-    if (fits([&](std::int64_t r) { return table[static_cast<std::size_t>(r % k)].value; })) return lookup(table, rank);
+    if (fits([&](std::int64_t r) { return table[static_cast<std::size_t>(r % k)].value; }))
+      return lookup(table, rank);
     if (fits([&](std::int64_t r) { return r / k; })) return rank / k;
   }
   return lookup(table_of(values.size()), rank);
@@ -190,21 +199,26 @@ Expr Builder::iteration(int block, int since) const {
   return iteration(outer.block, since) * outer.step->number("times") + read(counted->second);
 }
 
-Expr Builder::on_rank(const Expr& expr, const Communicator& comm, const Expr& rank, const Expr& peer) {
+Expr Builder::on_rank(const Expr& expr, const Communicator& comm, const Expr& rank,
+                      const Expr& peer) {
   return substitute(expr, {{Symbol::rank, rank}, {Symbol::size, comm.size}, {Symbol::peer, peer}});
 }
 
-Expr Builder::data(std::string_view key, const Communicator& comm, const Expr& rank, const Expr& peer) const {
+Expr Builder::data(std::string_view key, const Communicator& comm, const Expr& rank,
+                   const Expr& peer) const {
   const Expr given = data_expression(analysis, *facts, key);
   const Expr world = contains(given, Symbol::world) ? world_rank_of(comm, rank, plan.ranks) : 0;
-  return substitute(on_rank(given, comm, rank, peer), {{Symbol::world, world}, {Symbol::iter, iteration(facts->block)}});
+  return substitute(on_rank(given, comm, rank, peer),
+                    {{Symbol::world, world}, {Symbol::iter, iteration(facts->block)}});
 }
 
 const Communicator& Builder::communicator(const Object* object) {
   if (!communicators.contains(object)) {
-    communicators[object] = object->name == "world"
-        ? Communicator{constant("MPI_COMM_WORLD"), read(world_rank), read(world_size), object->partition.get()}
-        : Communicator{constant("MPI_COMM_SELF"), 0, 1, object->partition.get()};
+    communicators[object] =
+        object->name == "world"
+            ? Communicator{constant("MPI_COMM_WORLD"), read(world_rank), read(world_size),
+                           object->partition.get()}
+            : Communicator{constant("MPI_COMM_SELF"), 0, 1, object->partition.get()};
   }
   return communicators.at(object);
 }
@@ -218,7 +232,8 @@ Checks Builder::checks() const {
   return checked ? checks_ : Checks{false, false, false, false};
 }
 
-Buffer Builder::allocate(Parts& parts, const std::string& name, const Layout& layout, const Expr& items, bool alloc_mem, bool gaps) {
+Buffer Builder::allocate(Parts& parts, const std::string& name, const Layout& layout,
+                         const Expr& items, bool alloc_mem, bool gaps) {
   const Element& element = layout.element;
   const std::int64_t pad = (canary_bytes + element.bytes - 1) / element.bytes;
   Buffer buffer;
@@ -234,7 +249,8 @@ Buffer Builder::allocate(Parts& parts, const std::string& name, const Layout& la
   Block release;
   if (alloc_mem) {
     parts.setup.emplace_back(Declare{buffer.id, std::nullopt});
-    call(parts.setup, "Alloc_mem", {buffer.length * size_of(element), constant("MPI_INFO_NULL"), address(buffer.id)});
+    call(parts.setup, "Alloc_mem",
+         {buffer.length * size_of(element), constant("MPI_INFO_NULL"), address(buffer.id)});
     call(release, "Free_mem", {read(buffer.id)});
   } else {
     parts.setup.emplace_back(Allocate{buffer.id, buffer.length, false});
@@ -245,7 +261,8 @@ Buffer Builder::allocate(Parts& parts, const std::string& name, const Layout& la
   return buffer;
 }
 
-void Builder::sweep(const Region& region, const Formulas& formulas, const std::function<void(Sweep)>& add) {
+void Builder::sweep(const Region& region, const Formulas& formulas,
+                    const std::function<void(Sweep)>& add) {
   const Expr count = region.count * region.layout.elements;
   if (count.is_number() && count.value <= 0) return;
   const std::int64_t most = plan.range_of(count).value_or(INT32_MAX).high;
@@ -258,8 +275,9 @@ void Builder::sweep(const Region& region, const Formulas& formulas, const std::f
     for (Fold& fold : formula.folds) {
       for (Expr* expr : {&fold.start, &fold.filter, &fold.term}) bind(*expr);
     }
-    add({region.buffer.id, member, i, count, region.start + region.buffer.origin + region.layout.position(k),
-         std::move(formula.folds), std::move(formula.value)});
+    add({region.buffer.id, member, i, count,
+         region.start + region.buffer.origin + region.layout.position(k), std::move(formula.folds),
+         std::move(formula.value)});
   }
 }
 
@@ -267,18 +285,25 @@ void Builder::fill(Block& to, const Region& region, const Formulas& formulas) {
   sweep(region, formulas, [&](Sweep s) { to.emplace_back(Fill{std::move(s)}); });
 }
 
-void Builder::expect_result(Block& to, const Region& region, const Formulas& formulas, bool by_truth) {
+void Builder::expect_result(Block& to, const Region& region, const Formulas& formulas,
+                            bool by_truth) {
   if (!checks().results) return;
   std::string title = "wrong data";
   if (const std::string_view op = facts->step->word("op"); !op.empty()) {
     const Reduction& reduction = find_reduction(op);
-    title = fmt::format("wrong {} result", reduction.is_user() ? "user operation" : reduction.mpi_name);
+    title =
+        fmt::format("wrong {} result", reduction.is_user() ? "user operation" : reduction.mpi_name);
   }
-  sweep(region, formulas, [&](Sweep s) { to.emplace_back(Expect{std::move(s), by_truth, false, operation, title, region.buffer.origin}); });
+  sweep(region, formulas, [&](Sweep s) {
+    to.emplace_back(Expect{std::move(s), by_truth, false, operation, title, region.buffer.origin});
+  });
 }
 
-void Builder::expect_untouched(Block& to, const Region& region, const Formulas& formulas, const std::string& title) {
-  sweep(region, formulas, [&](Sweep s) { to.emplace_back(Expect{std::move(s), false, true, operation, title, region.buffer.origin}); });
+void Builder::expect_untouched(Block& to, const Region& region, const Formulas& formulas,
+                               const std::string& title) {
+  sweep(region, formulas, [&](Sweep s) {
+    to.emplace_back(Expect{std::move(s), false, true, operation, title, region.buffer.origin});
+  });
 }
 
 void Builder::fill_canaries(Block& to, const Buffer& buffer, bool whole) {
@@ -293,22 +318,36 @@ void Builder::fill_canaries(Block& to, const Buffer& buffer, bool whole) {
 void Builder::expect_canaries(Block& to, const Buffer& buffer) {
   const Layout layout = plain(plan.at(buffer.id).element);
   const auto expect = [&](const Expr& start, const Expr& count, const char* title) {
-    expect_untouched(to, {buffer, layout, start + (0 - buffer.origin), count}, everywhere(buffer.filler), title);
+    expect_untouched(to, {buffer, layout, start + (0 - buffer.origin), count},
+                     everywhere(buffer.filler), title);
   };
-  if (checks().pad_after) expect(buffer.length + -buffer.pad_after, buffer.pad_after, "write past the end of a buffer");
+  if (checks().pad_after)
+    expect(buffer.length + -buffer.pad_after, buffer.pad_after, "write past the end of a buffer");
   if (checks().pad_before) expect(0, buffer.pad_before, "write before the start of a buffer");
   if (buffer.gaps && checks().untouched) {
-    expect(buffer.pad_before, buffer.length + -(buffer.pad_before + buffer.pad_after), "write outside the data");
+    expect(buffer.pad_before, buffer.length + -(buffer.pad_before + buffer.pad_after),
+           "write outside the data");
   }
 }
 
-Formula Builder::reduce(Reduction::Kind kind, const Scalar& type, const Communicator& comm, std::optional<Expr> start, const Expr& to,
-                        const std::function<Expr(const Expr&)>& term, const std::function<Expr(const Expr&)>& filter,
-                        const std::string& name) {
+Formula Builder::reduce(Reduction::Kind kind, const Scalar& type, const Communicator& comm,
+                        std::optional<Expr> start, const Expr& to,
+                        const std::function<Expr(const Expr&)>& term,
+                        const std::function<Expr(const Expr&)>& filter, const std::string& name) {
   using enum Reduction::Kind;
   const Id r = counter("r", plan.ranks);
-  const Id result = shared_variable({Role::number, name, std::string(type.c_type), {INT64_MIN, INT64_MAX}});
-  Fold fold{result, r, 0, to, kind, type, 0, filter ? filter(read(r)) : 1, term(read(r)), facts->step->flag("overflow")};
+  const Id result =
+      shared_variable({Role::number, name, std::string(type.c_type), {INT64_MIN, INT64_MAX}});
+  Fold fold{result,
+            r,
+            0,
+            to,
+            kind,
+            type,
+            0,
+            filter ? filter(read(r)) : 1,
+            term(read(r)),
+            facts->step->flag("overflow")};
   if (start) {
     fold.start = *start;
   } else if (is_idempotent(kind) && !contains(fold.term, read(r))) {

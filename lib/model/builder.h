@@ -81,15 +81,18 @@ class Builder {
   Id variable(const std::string& name, Variable::Role role, const std::string& c_type);
   /// A loop's counter. Loops that never nest share a name, and so a variable.
   Id counter(const std::string& name, std::int64_t below = INT32_MAX);
-  Id declare(Block& to, const std::string& name, std::optional<Expr> value, Interval range = {INT32_MIN, INT32_MAX});
+  Id declare(Block& to, const std::string& name, std::optional<Expr> value,
+             Interval range = {INT32_MIN, INT32_MAX});
   Id declare_handle(Block& to, const std::string& name, const std::string& c_type);
   /// An array of bookkeeping: of a predefined type, or of handles when `type` begins with "MPI_".
   Id array(Block& to, const std::string& name, const std::string& type, Expr count);
-  Id array_of(Block& to, const std::string& name, const std::string& type, const std::vector<Expr>& values);
+  Id array_of(Block& to, const std::string& name, const std::string& type,
+              const std::vector<Expr>& values);
   void store(Block& to, Id array, Expr index, Expr value);
   Expr constant(std::string_view name);
   Expr size_of(const Element& element);
-  static void call(Block& to, std::string_view function, std::vector<Expr> args, std::string_view operation = {});
+  static void call(Block& to, std::string_view function, std::vector<Expr> args,
+                   std::string_view operation = {});
 
   /// An expression of the world rank that gives these values. Ranks without one may get any.
   [[nodiscard]] static Expr by_world_rank(const std::vector<std::optional<std::int64_t>>& values);
@@ -98,26 +101,33 @@ class Builder {
   /// How often the step has run before, counting only loops that begin after step `since`.
   [[nodiscard]] Expr iteration(int block, int since = -1) const;
   /// A parameter as it is on rank `rank`.
-  [[nodiscard]] static Expr on_rank(const Expr& expr, const Communicator& comm, const Expr& rank, const Expr& peer = 0);
+  [[nodiscard]] static Expr on_rank(const Expr& expr, const Communicator& comm, const Expr& rank,
+                                    const Expr& peer = 0);
   /// A data parameter of the current step as rank `rank` sends it, in terms of `Symbol::i`.
-  [[nodiscard]] Expr data(std::string_view key, const Communicator& comm, const Expr& rank, const Expr& peer = 0) const;
+  [[nodiscard]] Expr data(std::string_view key, const Communicator& comm, const Expr& rank,
+                          const Expr& peer = 0) const;
 
   const Communicator& communicator(const Object* object);
   Expr datatype(const Object* object);
   Id buffer_variable(const std::string& name, const Element& element);
   /// Memory for `items` of a datatype, with canaries if they are wanted.
-  Buffer allocate(Parts& parts, const std::string& name, const Layout& layout, const Expr& items, bool alloc_mem, bool gaps = false);
+  Buffer allocate(Parts& parts, const std::string& name, const Layout& layout, const Expr& items,
+                  bool alloc_mem, bool gaps = false);
 
   void fill(Block& to, const Region& region, const Formulas& formulas);
-  void expect_result(Block& to, const Region& region, const Formulas& formulas, bool by_truth = false);
-  void expect_untouched(Block& to, const Region& region, const Formulas& formulas, const std::string& title);
+  void expect_result(Block& to, const Region& region, const Formulas& formulas,
+                     bool by_truth = false);
+  void expect_untouched(Block& to, const Region& region, const Formulas& formulas,
+                        const std::string& title);
   /// Sets every element of the buffer, or just its padding, to its filler.
   void fill_canaries(Block& to, const Buffer& buffer, bool whole);
   /// Checks the padding, and the gaps too once the caller has wiped the data with the filler.
   void expect_canaries(Block& to, const Buffer& buffer);
   /// The fold of the current step's reduction over ranks `from` to `to`, of `term(rank)`.
-  Formula reduce(Reduction::Kind kind, const Scalar& type, const Communicator& comm, std::optional<Expr> start, const Expr& to,
-                 const std::function<Expr(const Expr&)>& term, const std::function<Expr(const Expr&)>& filter = {},
+  Formula reduce(Reduction::Kind kind, const Scalar& type, const Communicator& comm,
+                 std::optional<Expr> start, const Expr& to,
+                 const std::function<Expr(const Expr&)>& term,
+                 const std::function<Expr(const Expr&)>& filter = {},
                  const std::string& name = "want");
 
   /// The checks that the current step makes.

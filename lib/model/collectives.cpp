@@ -20,7 +20,9 @@ void issue_collective(Builder& b, Parts& parts, std::vector<Expr> args) {
   const Id request = b.declare_handle(parts.setup, "request", "MPI_Request");
   if (step.word("mode") == "nonblocking") {
     args.push_back(address(request));
-    Builder::call(parts.issue, "I" + std::string(1, static_cast<char>(std::tolower(name[0]))) + name.substr(1), std::move(args), name);
+    Builder::call(parts.issue,
+                  "I" + std::string(1, static_cast<char>(std::tolower(name[0]))) + name.substr(1),
+                  std::move(args), name);
   } else {
     args.insert(args.end(), {b.constant("MPI_INFO_NULL"), address(request)});
     Builder::call(parts.setup, name + "_init", std::move(args), name);
@@ -44,7 +46,8 @@ void issue_doubling(Builder& b, Parts& parts, const Buffer& buffer, const Expr& 
   for (const int size : b.facts->sizes) {
     while (std::int64_t{2} << rounds <= size) ++rounds;
     largest_power = size == b.facts->sizes[0] ? Expr(std::int64_t{1} << rounds)
-                                              : choose(at_least(comm.size, size), std::int64_t{1} << rounds, largest_power);
+                                              : choose(at_least(comm.size, size),
+                                                       std::int64_t{1} << rounds, largest_power);
   }
   Block& out = parts.issue;
   const Interval ranks(0, b.plan.ranks);
@@ -53,14 +56,16 @@ void issue_doubling(Builder& b, Parts& parts, const Buffer& buffer, const Expr& 
     Expr peer, first, blocks;
   };
   const auto exchange = [&](Block& to, const Run& give, const Run& take) {
-    Builder::call(to, "Sendrecv", {buffer.pointer(give.first * stride), give.blocks * count, type, give.peer, 0,
-                           buffer.pointer(take.first * stride), take.blocks * count, type, take.peer, 0, comm.handle,
-                           b.constant("MPI_STATUS_IGNORE")});
+    Builder::call(to, "Sendrecv",
+                  {buffer.pointer(give.first * stride), give.blocks * count, type, give.peer, 0,
+                   buffer.pointer(take.first * stride), take.blocks * count, type, take.peer, 0,
+                   comm.handle, b.constant("MPI_STATUS_IGNORE")});
   };
   const Run none{nobody, 0, 0};
   const Expr is_extra = at_least(comm.rank, core);
   const Expr has_twin = less(comm.rank + core, comm.size);
-  const auto with_twins = [&](const Run& extra_gives, const Run& extra_takes, const Run& twin_gives, const Run& twin_takes) {
+  const auto with_twins = [&](const Run& extra_gives, const Run& extra_takes, const Run& twin_gives,
+                              const Run& twin_takes) {
     Block extra;
     Block twin;
     exchange(extra, extra_gives, extra_takes);
@@ -72,7 +77,8 @@ void issue_doubling(Builder& b, Parts& parts, const Buffer& buffer, const Expr& 
 
   const Id width = b.declare(out, "width", 1, {1, 2 * std::int64_t{b.plan.ranks}});
   Block round;
-  const Expr partner = read(b.declare(round, "partner", fold(Expr::Kind::bit_xor, {comm.rank, read(width)}), ranks));
+  const Expr partner =
+      read(b.declare(round, "partner", fold(Expr::Kind::bit_xor, {comm.rank, read(width)}), ranks));
   const Expr mine = read(b.declare(round, "mine", comm.rank - comm.rank % read(width), ranks));
   const Expr theirs = read(b.declare(round, "theirs", partner - partner % read(width), ranks));
   exchange(round, {partner, mine, read(width)}, {partner, theirs, read(width)});

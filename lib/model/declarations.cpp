@@ -7,8 +7,9 @@ namespace {
 void lower_split(Builder& b, Block& to, Communicator& comm, Id handle) {
   const Step& step = *b.facts->step;
   const Communicator parent = comm;
-  Builder::call(to, "Comm_split", {parent.handle, Builder::on_rank(step.expr("by"), parent, parent.rank),
-                           Builder::on_rank(step.expr("key"), parent, parent.rank), address(handle)});
+  Builder::call(to, "Comm_split",
+                {parent.handle, Builder::on_rank(step.expr("by"), parent, parent.rank),
+                 Builder::on_rank(step.expr("key"), parent, parent.rank), address(handle)});
   std::vector<std::optional<std::int64_t>> ranks(static_cast<std::size_t>(b.plan.ranks));
   auto sizes = ranks;
   Interval size_range(b.plan.ranks, 1);
@@ -47,15 +48,20 @@ void lower_cart(Builder& b, Block& to, Communicator& comm, Id handle) {
     if (step.args.contains("periodic")) periodic[d] = substitute(step.expr("periodic").args[d], {});
     const Expr coordinate = comm.rank / stride % dims[d];
     const Expr across = (dims[d] - 1) * stride;
-    sources[2 * d] = choose(equal(coordinate, 0), choose(periodic[d], comm.rank + across, -1), comm.rank - stride);
-    sources[2 * d + 1] = choose(equal(coordinate, dims[d] - 1), choose(periodic[d], comm.rank - across, -1), comm.rank + stride);
+    sources[2 * d] = choose(equal(coordinate, 0), choose(periodic[d], comm.rank + across, -1),
+                            comm.rank - stride);
+    sources[2 * d + 1] = choose(equal(coordinate, dims[d] - 1),
+                                choose(periodic[d], comm.rank - across, -1), comm.rank + stride);
   }
-  Builder::call(to, "Cart_create", {comm.handle, std::ssize(dims), read(b.array_of(to, "dims", "int", dims)),
-                            read(b.array_of(to, "periods", "int", periodic)), 0, address(handle)});
+  Builder::call(to, "Cart_create",
+                {comm.handle, std::ssize(dims), read(b.array_of(to, "dims", "int", dims)),
+                 read(b.array_of(to, "periods", "int", periodic)), 0, address(handle)});
   // MPI 4.0, section 8.6: the block sent in one direction arrives as that from the other.
   const auto opposite = [](const Expr& block) { return fold(Expr::Kind::bit_xor, {block, 1}); };
   const auto degree = std::ssize(sources);
-  comm.neighbors = {degree, degree, degree, entries_of(b.array_of(to, "neighbors", "int", sources)), opposite, std::identity()};
+  comm.neighbors = {degree,   degree,
+                    degree,   entries_of(b.array_of(to, "neighbors", "int", sources)),
+                    opposite, std::identity()};
 }
 
 void lower_graph(Builder& b, Block& to, Communicator& comm, Id handle) {
@@ -72,7 +78,8 @@ void lower_graph(Builder& b, Block& to, Communicator& comm, Id handle) {
     const Id edges = b.array(to, name + "_edges", "int", most);
     const Id degree = b.declare(to, name + "_count", 0, {0, most});
     for (std::int64_t edge = 0; edge < most; ++edge) {
-      const std::int64_t distance = direction * substitute(offsets[static_cast<std::size_t>(edge)], {}).value;
+      const std::int64_t distance =
+          direction * substitute(offsets[static_cast<std::size_t>(edge)], {}).value;
       const Expr peer = comm.rank + distance;
       if (!step.flag("open")) {
         b.store(to, ranks, edge, (distance < 0 ? peer % comm.size + comm.size : peer) % comm.size);
@@ -90,8 +97,9 @@ void lower_graph(Builder& b, Block& to, Communicator& comm, Id handle) {
   const Ends in = ends("sources", -1);
   const Ends out = ends("targets", 1);
   const Expr unweighted = b.constant("MPI_UNWEIGHTED");
-  Builder::call(to, step.op->function, {comm.handle, in.degree, read(in.ranks), unweighted, out.degree, read(out.ranks),
-                                unweighted, b.constant("MPI_INFO_NULL"), 0, address(handle)});
+  Builder::call(to, step.op->function,
+                {comm.handle, in.degree, read(in.ranks), unweighted, out.degree, read(out.ranks),
+                 unweighted, b.constant("MPI_INFO_NULL"), 0, address(handle)});
   comm.neighbors = {in.degree, out.degree, most, entries_of(in.ranks), in.edge, out.edge};
 }
 
@@ -118,8 +126,10 @@ void lower_struct(Builder& b, Block& to, Id handle) {
   }
   const Id members = b.declare_handle(to, "members", "MPI_Datatype");
   Builder::call(to, "Type_create_struct",
-         {std::ssize(types), read(b.array_of(to, "lengths", "int", std::vector<Expr>(types.size(), 1))),
-          read(b.array_of(to, "offsets", "aint", offsets)), read(b.array_of(to, "types", "MPI_Datatype", types)), address(members)});
+                {std::ssize(types),
+                 read(b.array_of(to, "lengths", "int", std::vector<Expr>(types.size(), 1))),
+                 read(b.array_of(to, "offsets", "aint", offsets)),
+                 read(b.array_of(to, "types", "MPI_Datatype", types)), address(members)});
   // MPI leaves a struct's trailing padding to the implementation.
   Builder::call(to, "Type_create_resized", {read(members), 0, b.size_of(element), address(handle)});
   Builder::call(to, "Type_free", {address(members)});
@@ -135,7 +145,8 @@ void lower_datatype(Builder& b, Block& to) {
     const Expr base = b.datatype(b.facts->subject);
     std::vector<Expr> args;
     if (step.is("contiguous")) args = {step.expr("count"), base};
-    if (step.is("vector")) args = {step.expr("count"), step.expr("length"), step.expr("stride"), base};
+    if (step.is("vector"))
+      args = {step.expr("count"), step.expr("length"), step.expr("stride"), base};
     if (step.is("indexed")) {
       const auto& lengths = step.expr("lengths").args;
       args = {std::ssize(lengths), read(b.array_of(to, "lengths", "int", lengths)),
@@ -155,12 +166,15 @@ void lower_datatype(Builder& b, Block& to) {
 
 void lower_declaration(Builder& b, Block& to) {
   const Space space = b.facts->declared->space;
-  (space == Space::comm ? lower_communicator : space == Space::win ? lower_window : lower_datatype)(b, to);
+  (space == Space::comm  ? lower_communicator
+   : space == Space::win ? lower_window
+                         : lower_datatype)(b, to);
 }
 
 void lower_free(Builder& b, Block& to, const Object& object, int position) {
   if (object.space == Space::win) return lower_window_free(b, to, object, position);
-  if (object.space == Space::comm) return Builder::call(to, "Comm_free", {address(b.communicator(&object).handle.value)});
+  if (object.space == Space::comm)
+    return Builder::call(to, "Comm_free", {address(b.communicator(&object).handle.value)});
   Builder::call(to, "Type_free", {address(b.datatype(&object).value)});
 }
 

@@ -24,8 +24,11 @@ class Access {
   void lower(Parts& parts, Block& initialise, Block& check) {
     const Layout& near = facts_.type->layout;
     const Expr count = rma_count(step_);
-    const Region cells{window_.memory, facts_.far_type->layout, step_.expr("at"), facts_.far_type->layout.items_for(count, near)};
-    const auto buffer = [&](const char* name) { return b_.allocate(parts, name, near, count, step_.word("memory") == "alloc_mem"); };
+    const Region cells{window_.memory, facts_.far_type->layout, step_.expr("at"),
+                       facts_.far_type->layout.items_for(count, near)};
+    const auto buffer = [&](const char* name) {
+      return b_.allocate(parts, name, near, count, step_.word("memory") == "alloc_mem");
+    };
     const auto expect_canaries = [&](const Buffer& own) {
       if (own.gaps) b_.fill(parts.verify, {own, near, 0, count}, everywhere(own.filler));
       b_.expect_canaries(parts.verify, own);
@@ -41,7 +44,8 @@ class Access {
       const Formulas data = everywhere(b_.data(key, comm_, comm_.rank));
       b_.fill(parts.prepare, {own, near, 0, count}, data);
       pass(own);
-      if (b_.checks().untouched) b_.expect_untouched(parts.verify, {own, near, 0, count}, data, "write to a send buffer");
+      if (b_.checks().untouched)
+        b_.expect_untouched(parts.verify, {own, near, 0, count}, data, "write to a send buffer");
       expect_canaries(own);
     };
     if (op_.has(trait::stores)) send("sendbuf", "data");
@@ -51,7 +55,8 @@ class Access {
       pass(result);
       if (b_.checks().results) b_.fill(parts.prepare, {result, near, 0, count}, everywhere(poison));
       Block fetched;
-      if (fetch_is_determined()) b_.expect_result(fetched, {result, near, 0, count}, everywhere(before(target)));
+      if (fetch_is_determined())
+        b_.expect_result(fetched, {result, near, 0, count}, everywhere(before(target)));
       when(parts.verify, acts, std::move(fetched));
       expect_canaries(result);
     }
@@ -64,13 +69,17 @@ class Access {
     when(initialise, exposed, std::move(set));
     Block result;
     const bool logical = op_.has(trait::reduces) && find_reduction(step_.word("op")).is_logical();
-    if (op_.has(trait::stores)) b_.expect_result(result, cells, [this](std::size_t) { return after(); }, logical);
+    if (op_.has(trait::stores))
+      b_.expect_result(
+          result, cells, [this](std::size_t) { return after(); }, logical);
     if (b_.checks().untouched) b_.fill(result, cells, everywhere(window_.memory.filler));
     when(check, exposed, std::move(result));
   }
 
  private:
-  [[nodiscard]] Expr target_of(const Expr& rank) const { return Builder::on_rank(step_.expr("target"), comm_, rank); }
+  [[nodiscard]] Expr target_of(const Expr& rank) const {
+    return Builder::on_rank(step_.expr("target"), comm_, rank);
+  }
 
   /// What a rank's cells hold as the epoch opens.
   [[nodiscard]] Expr before(const Expr& rank) const {
@@ -80,19 +89,26 @@ class Access {
 
   /// What this rank's cells hold once it has closed.
   Formula after() {
-    const auto kind = op_.has(trait::reduces) ? find_reduction(step_.word("op")).kind : Reduction::Kind::replace;
+    const auto kind =
+        op_.has(trait::reduces) ? find_reduction(step_.word("op")).kind : Reduction::Kind::replace;
     const Expr old = before(comm_.rank);
     if (kind == Reduction::Kind::no_op) return {old};
     const auto sent = [&](const Expr& rank) { return b_.data("data", comm_, rank); };
-    const auto swaps = [&](const Expr& rank) { return step_.is("compare_and_swap") ? equal(b_.data("compare", comm_, rank), old) : 1; };
+    const auto swaps = [&](const Expr& rank) {
+      return step_.is("compare_and_swap") ? equal(b_.data("compare", comm_, rank), old) : 1;
+    };
     const Expr& shift = step_.expr("target");
-    if (kind == Reduction::Kind::replace && (shift == Symbol::self || shift == Symbol::next || shift == Symbol::prev)) {
-      const Symbol back = shift == Symbol::self ? Symbol::self : shift == Symbol::next ? Symbol::prev : Symbol::next;
+    if (kind == Reduction::Kind::replace &&
+        (shift == Symbol::self || shift == Symbol::next || shift == Symbol::prev)) {
+      const Symbol back = shift == Symbol::self   ? Symbol::self
+                          : shift == Symbol::next ? Symbol::prev
+                                                  : Symbol::next;
       const Expr origin = Builder::on_rank(back, comm_, comm_.rank);
       return {choose(swaps(origin), sent(origin), old)};
     }
-    return b_.reduce(kind, facts_.type->layout.element.scalar(), comm_, old, comm_.size, sent,
-                     [&](const Expr& rank) { return both(equal(target_of(rank), comm_.rank), swaps(rank)); });
+    return b_.reduce(
+        kind, facts_.type->layout.element.scalar(), comm_, old, comm_.size, sent,
+        [&](const Expr& rank) { return both(equal(target_of(rank), comm_.rank), swaps(rank)); });
   }
 
   /// When several ranks update one target, what each fetches depends on their order.
@@ -113,7 +129,8 @@ class Access {
     if (!described) args.push_back(b_.datatype(facts_.type));
     for (Expr& place : target_place(b_, target)) args.push_back(std::move(place));
     if (described) args.insert(args.end(), {far_count, b_.datatype(facts_.far_type)});
-    if (op_.has(trait::reduces)) args.push_back(b_.constant(find_reduction(step_.word("op")).mpi_name));
+    if (op_.has(trait::reduces))
+      args.push_back(b_.constant(find_reduction(step_.word("op")).mpi_name));
     args.push_back(window_.handle);
     Block call;
     Builder::call(call, op_.function, std::move(args));
@@ -144,10 +161,12 @@ Brackets synchronise(Builder& b, const Expr& target, const Expr& acts) {
   const Expr win = window.handle;
   Brackets calls;
   if (sync == "fence") {
-    const bool only_fences = std::all_of(object.accesses.begin(), object.accesses.end(),
-                                         [&](int number) { return b.analysis.at(number).step->word("sync") == "fence"; });
+    const bool only_fences = std::all_of(
+        object.accesses.begin(), object.accesses.end(),
+        [&](int number) { return b.analysis.at(number).step->word("sync") == "fence"; });
     Builder::call(calls.open, "Win_fence", {0, win});
-    Builder::call(calls.close, "Win_fence", {only_fences ? 0 : b.constant("MPI_MODE_NOSUCCEED"), win});
+    Builder::call(calls.close, "Win_fence",
+                  {only_fences ? 0 : b.constant("MPI_MODE_NOSUCCEED"), win});
   } else if (sync == "pscw") {
     const Id group = b.declare_handle(calls.open, "group", "MPI_Group");
     Builder::call(calls.open, "Comm_group", {window.comm.handle, address(group)});
@@ -158,7 +177,9 @@ Brackets synchronise(Builder& b, const Expr& target, const Expr& acts) {
     Builder::call(calls.close, "Group_free", {address(group)});
   } else if (sync == "lock" || sync == "shared") {
     Brackets lock;
-    Builder::call(lock.open, "Win_lock", {b.constant(sync == "lock" ? "MPI_LOCK_EXCLUSIVE" : "MPI_LOCK_SHARED"), target, 0, win});
+    Builder::call(
+        lock.open, "Win_lock",
+        {b.constant(sync == "lock" ? "MPI_LOCK_EXCLUSIVE" : "MPI_LOCK_SHARED"), target, 0, win});
     Builder::call(lock.close, "Win_unlock", {target, win});
     when(calls.open, acts, std::move(lock.open));
     when(calls.close, acts, std::move(lock.close));
@@ -207,7 +228,9 @@ Block lower_epoch(Builder& b, const std::vector<const Facts*>& steps, std::vecto
     b.expect_canaries(target_checks, memory);
   }
   append(setting, std::move(initialise));
-  const auto locally = [&](Block body) { passive ? under_own_lock(b, out, window, std::move(body)) : append(out, std::move(body)); };
+  const auto locally = [&](Block body) {
+    passive ? under_own_lock(b, out, window, std::move(body)) : append(out, std::move(body));
+  };
   const auto barrier = [&] {
     if (passive) Builder::call(out, "Barrier", {window.comm.handle});
   };

@@ -18,7 +18,8 @@ class Walker {
   Block block(int number) {
     Block out;
     std::vector<const Object*> alive;
-    const int end = number < 0 ? static_cast<int>(b_.analysis.steps.size()) : b_.analysis.at(number).end;
+    const int end =
+        number < 0 ? static_cast<int>(b_.analysis.steps.size()) : b_.analysis.at(number).end;
     for (int next = number + 1; next < end;) {
       std::vector<const Facts*> group;
       do {
@@ -49,7 +50,9 @@ class Walker {
     b_.operation = "MPI_" + std::string(facts.step->op->function);
   }
 
-  void mark(Block& to) const { to.emplace_back(Mark{b_.facts->number, b_.iteration(b_.facts->block)}); }
+  void mark(Block& to) const {
+    to.emplace_back(Mark{b_.facts->number, b_.iteration(b_.facts->block)});
+  }
 
   void lower_group(Block& out, const std::vector<const Facts*>& group) {
     const Facts& first = *group[0];
@@ -67,7 +70,8 @@ class Walker {
   void lower_block(Block& out, const Facts& facts) {
     const Step& step = *facts.step;
     if (step.is("on")) {
-      const Expr where = substitute(step.expr("where"), {{Symbol::rank, read(world_rank)}, {Symbol::size, read(world_size)}});
+      const Expr where = substitute(
+          step.expr("where"), {{Symbol::rank, read(world_rank)}, {Symbol::size, read(world_size)}});
       return when(out, where, block(facts.number));
     }
     const std::int64_t times = step.number("times");
@@ -120,7 +124,8 @@ class Walker {
          outer = b_.analysis.at(outer).block) {
       if (b_.loop_counters.contains(outer)) loop = outer;
     }
-    const Mark where{facts.number, b_.iteration(loop < 0 ? facts.block : b_.analysis.at(loop).block)};
+    const Mark where{facts.number,
+                     b_.iteration(loop < 0 ? facts.block : b_.analysis.at(loop).block)};
     const auto add = [&](Block& to, Block part) {
       if (!part.empty()) to.emplace_back(where);
       append(to, std::move(part));

@@ -52,7 +52,8 @@ bool erase_dead(Block& block, const std::vector<bool>& live) {
 void each_in_sweep(const Sweep& sweep, const std::function<void(const Expr&)>& use) {
   for (const Expr* expr : {&sweep.count, &sweep.index, &sweep.value}) use(*expr);
   for (const Fold& fold : sweep.folds) {
-    for (const Expr* expr : {&fold.from, &fold.to, &fold.start, &fold.filter, &fold.term}) use(*expr);
+    for (const Expr* expr : {&fold.from, &fold.to, &fold.start, &fold.filter, &fold.term})
+      use(*expr);
   }
 }
 
@@ -78,7 +79,8 @@ void each_expression(const Statement& statement, const std::function<void(const 
     use(read(s->sweep.buffer));
     each_in_sweep(s->sweep, use);
   }
-  if (const auto* s = std::get_if<Call>(&statement)) std::for_each(s->args.begin(), s->args.end(), use);
+  if (const auto* s = std::get_if<Call>(&statement))
+    std::for_each(s->args.begin(), s->args.end(), use);
   if (const auto* s = std::get_if<Loop>(&statement)) use(s->count);
   if (const auto* s = std::get_if<If>(&statement)) use(s->condition);
 }

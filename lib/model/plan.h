@@ -25,9 +25,9 @@ struct Variable {
   };
   Role role = Role::number;
   std::string name;
-  std::string c_type = "int";  ///< of a number or handle
+  std::string c_type = "int";               ///< of a number or handle
   Interval range = {INT32_MIN, INT32_MAX};  ///< of a number, or of a buffer's elements
-  Element element = {};  ///< of a buffer; its size is 0 when it holds handles
+  Element element = {};                     ///< of a buffer; its size is 0 when it holds handles
 };
 
 /// `result = start; for (counter = from; counter < to; ++counter) if (filter) result ∘= term;`
@@ -44,7 +44,8 @@ struct Fold {
   bool overflows = false;
 };
 
-/// A value for each of `count` elements, `buffer[index].member`. A number serves as a buffer of one.
+/// A value for each of `count` elements, `buffer[index].member`. A number serves as a buffer of
+/// one.
 struct Sweep {
   Id buffer = 0;
   std::size_t member = 0;
@@ -132,7 +133,9 @@ struct Plan {
   std::vector<UserOperation> user_operations;
   Block body;
 
-  [[nodiscard]] const Variable& at(Id id) const { return variables.at(static_cast<std::size_t>(id)); }
+  [[nodiscard]] const Variable& at(Id id) const {
+    return variables.at(static_cast<std::size_t>(id));
+  }
   /// The values that an expression may take; empty when nothing is known.
   [[nodiscard]] std::optional<Interval> range_of(const Expr& expr) const;
 };

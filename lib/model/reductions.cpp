@@ -31,18 +31,26 @@ class Reducer {
     b_.fill(input, {recv, layout_, 0, total_}, contribution(comm_.rank));
     when(parts_.prepare, in_place, std::move(input));
 
-    std::vector<Expr> args = {choose(in_place, b_.constant("MPI_IN_PLACE"), send ? send->pointer() : 0), recv.pointer(),
-                              count_argument, b_.datatype(b_.facts->type), operation()};
+    std::vector<Expr> args = {
+        choose(in_place, b_.constant("MPI_IN_PLACE"), send ? send->pointer() : 0), recv.pointer(),
+        count_argument, b_.datatype(b_.facts->type), operation()};
     if (rooted) args.push_back(root);
     issue_collective(b_, parts_, std::move(args));
 
     Block check;
-    b_.expect_result(check, result, [this](std::size_t member) { return expected(member); }, reduction_.is_logical());
+    b_.expect_result(
+        check, result, [this](std::size_t member) { return expected(member); },
+        reduction_.is_logical());
     // Exscan's result on rank 0 is undefined (MPI 4.0, section 6.11.2).
-    when(parts_.verify, rooted ? equal(comm_.rank, root) : step_.is("exscan") ? unequal(comm_.rank, 0) : 1, std::move(check));
+    when(parts_.verify,
+         rooted               ? equal(comm_.rank, root)
+         : step_.is("exscan") ? unequal(comm_.rank, 0)
+                              : 1,
+         std::move(check));
     expect_canaries({recv, layout_, 0, held});
     if (send && b_.checks().untouched) {
-      b_.expect_untouched(parts_.verify, {*send, layout_, 0, total_}, contribution(comm_.rank), "write to a send buffer");
+      b_.expect_untouched(parts_.verify, {*send, layout_, 0, total_}, contribution(comm_.rank),
+                          "write to a send buffer");
       expect_canaries({*send, layout_, 0, total_});
     }
     return std::move(parts_);
@@ -77,10 +85,12 @@ class Reducer {
   Expr operation() {
     if (!reduction_.is_user()) return b_.constant(reduction_.mpi_name);
     const bool commutes = reduction_.kind == Reduction::Kind::sum;
-    const Id function = b_.variable(commutes ? "add" : "add_or_subtract", Variable::Role::function, "");
+    const Id function =
+        b_.variable(commutes ? "add" : "add_or_subtract", Variable::Role::function, "");
     b_.plan.variables.back().element = layout_.element;
     const Id i = b_.counter("i", b_.facts->most_elements);
-    b_.plan.user_operations.push_back({function, reduction_.kind, layout_.elements, i, layout_.position(read(i))});
+    b_.plan.user_operations.push_back(
+        {function, reduction_.kind, layout_.elements, i, layout_.position(read(i))});
     const Id op = b_.declare_handle(parts_.setup, "op", "MPI_Op");
     Builder::call(parts_.setup, "Op_create", {read(function), commutes ? 1 : 0, address(op)});
     Builder::call(parts_.teardown, "Op_free", {address(op)});
@@ -89,7 +99,8 @@ class Reducer {
 
   [[nodiscard]] Formulas contribution(const Expr& rank) const {
     Formulas sent = sent_data(layout_.element, b_.data("data", comm_, rank), rank);
-    if (layout_.element.group != type_group::complex || reduction_.kind != Reduction::Kind::prod) return sent;
+    if (layout_.element.group != type_group::complex || reduction_.kind != Reduction::Kind::prod)
+      return sent;
     // Only rank 0's factor has an imaginary part, so the product's is minus its real part.
     return [sent, rank](std::size_t member) {
       return member == 0 ? sent(0) : Formula{choose(equal(rank, 0), sent(1).value, 0)};
@@ -97,16 +108,22 @@ class Reducer {
   }
 
   Formula expected(std::size_t member) {
-    const Expr ranks = step_.is("scan") ? comm_.rank + 1 : step_.is("exscan") ? comm_.rank : comm_.size;
+    const Expr ranks = step_.is("scan")     ? comm_.rank + 1
+                       : step_.is("exscan") ? comm_.rank
+                                            : comm_.size;
     const auto term = [&](const Expr& rank) {
-      return substitute(b_.data("data", comm_, rank), {{Symbol::i, first_ * layout_.elements + Symbol::i}});
+      return substitute(b_.data("data", comm_, rank),
+                        {{Symbol::i, first_ * layout_.elements + Symbol::i}});
     };
-    Formula value = b_.reduce(reduction_.kind, layout_.element.scalar(), comm_, std::nullopt, ranks, term);
+    Formula value =
+        b_.reduce(reduction_.kind, layout_.element.scalar(), comm_, std::nullopt, ranks, term);
     if (member == 0) return value;
-    if (layout_.element.group == type_group::complex) return {fold(Expr::Kind::negate, {value.value}), value.folds};
+    if (layout_.element.group == type_group::complex)
+      return {fold(Expr::Kind::negate, {value.value}), value.folds};
     // Of equal values, MINLOC and MAXLOC keep the lowest location.
-    Formula where = b_.reduce(Reduction::Kind::min, layout_.element.members[1].scalar, comm_, comm_.size, ranks, std::identity(),
-                              [&](const Expr& rank) { return equal(term(rank), value.value); }, "where");
+    Formula where = b_.reduce(
+        Reduction::Kind::min, layout_.element.members[1].scalar, comm_, comm_.size, ranks,
+        std::identity(), [&](const Expr& rank) { return equal(term(rank), value.value); }, "where");
     where.folds.insert(where.folds.begin(), value.folds.begin(), value.folds.end());
     return where;
   }

@@ -4,7 +4,8 @@
 
 namespace mpirepro::plan {
 
-Side::Side(Builder& b, Parts& parts, const std::string& name, const Object* type, std::optional<Expr> blocks, Counts counts)
+Side::Side(Builder& b, Parts& parts, const std::string& name, const Object* type,
+           std::optional<Expr> blocks, Counts counts)
     : b_(b), layout_(type->layout), blocks_(std::move(blocks)), counts_(std::move(counts)) {
   const Step& step = *b.facts->step;
   Expr items = counts_(0);
@@ -17,7 +18,8 @@ Side::Side(Builder& b, Parts& parts, const std::string& name, const Object* type
     start_ = [stride = items * layout_.extent](const Expr& block) { return block * stride; };
     items = blocks_.value_or(1) * items;
   }
-  buffer_ = b.allocate(parts, name + "buf", layout_, items, step.word("memory") == "alloc_mem", gaps);
+  buffer_ =
+      b.allocate(parts, name + "buf", layout_, items, step.word("memory") == "alloc_mem", gaps);
 }
 
 Expr Side::lay_out_blocks(Parts& parts, const std::string& name, const Expr& handle) {
@@ -26,8 +28,11 @@ Expr Side::lay_out_blocks(Parts& parts, const std::string& name, const Expr& han
   const bool neighbors = step.op->has(trait::neighbors);
   const Expr length = neighbors ? b_.communicator(b_.facts->subject).neighbors.most : *blocks_;
   const Id counts = b_.array(parts.setup, name + "counts", "int", length);
-  const Id displs = b_.array(parts.setup, name + "displs", typed && neighbors ? "aint" : "int", length);
-  const Id total = b_.declare(parts.setup, name + "total", 0, {0, limits::buffer_bytes / layout_.element.bytes / std::max<std::int64_t>(layout_.extent, 1)});
+  const Id displs =
+      b_.array(parts.setup, name + "displs", typed && neighbors ? "aint" : "int", length);
+  const Id total = b_.declare(parts.setup, name + "total", 0,
+                              {0, limits::buffer_bytes / layout_.element.bytes /
+                                      std::max<std::int64_t>(layout_.extent, 1)});
   const Id p = b_.counter("p", b_.plan.range_of(length).value_or(INT32_MAX).high);
   const Expr block = step.flag("reversed") ? *blocks_ - 1 - read(p) : read(p);
   const std::int64_t bytes = layout_.element.bytes;
@@ -60,7 +65,9 @@ Expr Side::lay_out_blocks(Parts& parts, const std::string& name, const Expr& han
   return read(total);
 }
 
-Region Side::region(const Expr& block) const { return {buffer_, layout_, start_(block), counts_(block)}; }
+Region Side::region(const Expr& block) const {
+  return {buffer_, layout_, start_(block), counts_(block)};
+}
 
 void Side::each_block(Block& to, const Visit& visit) const {
   if (!blocks_ || blocks_->is(1)) return visit(to, region(0), 0);
@@ -72,7 +79,9 @@ void Side::each_block(Block& to, const Visit& visit) const {
 
 void Side::expect_canaries(Block& to) const {
   if (buffer_.gaps) {
-    each_block(to, [&](Block& body, const Region& part, const Expr&) { b_.fill(body, part, everywhere(buffer_.filler)); });
+    each_block(to, [&](Block& body, const Region& part, const Expr&) {
+      b_.fill(body, part, everywhere(buffer_.filler));
+    });
   }
   b_.expect_canaries(to, buffer_);
 }

@@ -12,7 +12,8 @@ class Side {
   using Visit = std::function<void(Block& to, const Region& region, const Expr& block)>;
 
   /// `blocks` is empty for a single block. `name` is "send" or "recv".
-  Side(Builder& b, Parts& parts, const std::string& name, const Object* type, std::optional<Expr> blocks, Counts counts);
+  Side(Builder& b, Parts& parts, const std::string& name, const Object* type,
+       std::optional<Expr> blocks, Counts counts);
 
   [[nodiscard]] Region region(const Expr& block) const;
   /// Appends what `visit` does to each block.

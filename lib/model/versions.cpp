@@ -25,7 +25,8 @@ struct Reader {
 };
 
 int common_block(const Analysis& analysis, int block, int number) {
-  while (block >= 0 && !(block < number && number < analysis.at(block).end)) block = analysis.at(block).block;
+  while (block >= 0 && !(block < number && number < analysis.at(block).end))
+    block = analysis.at(block).block;
   return block;
 }
 
@@ -56,12 +57,14 @@ Versions visible_versions(const Builder& b, const Reader& reader, const Facts& p
   bool holds_back = false;
   const int end = block < 0 ? static_cast<int>(analysis.steps.size()) : analysis.at(block).end;
   for (int number = block + 1; number < end; number = analysis.at(number).end) {
-    if (number < reader.window.declared_at || !orders_window(analysis.at(number), reader.window)) continue;
+    if (number < reader.window.declared_at || !orders_window(analysis.at(number), reader.window))
+      continue;
     const bool between = (put.number < number) == (number < reader.position);
     const bool repeats = block > reader.window.declared_at;
     if (between || repeats) (between == put_first ? publishes : holds_back) = true;
   }
-  const Expr done = (b.iteration(block, reader.window.declared_at) + (put_first ? 1 : 0)) * per_pass;
+  const Expr done =
+      (b.iteration(block, reader.window.declared_at) + (put_first ? 1 : 0)) * per_pass;
   return {publishes    ? done
           : holds_back ? maximum(done - per_pass, 0)
                        : 0,
@@ -82,18 +85,23 @@ Expr writer_of(const Reader& reader, const Facts& put) {
       auto owner = static_cast<std::int64_t>(rank);
       if (reader.get != nullptr) {
         if (!(*reader.get->runners)[static_cast<std::size_t>(group[rank])]) continue;
-        owner = value_at(reader.get->step->expr("target"), static_cast<int>(rank), static_cast<int>(group.size())).value_or(-1);
+        owner = value_at(reader.get->step->expr("target"), static_cast<int>(rank),
+                         static_cast<int>(group.size()))
+                    .value_or(-1);
       }
       if (owner < 0) continue;
       const int writer = writers[static_cast<std::size_t>(group[static_cast<std::size_t>(owner)])];
-      result[static_cast<std::size_t>(group[rank])] = writer < 0 ? nobody : writer == group[rank] ? itself : another;
+      result[static_cast<std::size_t>(group[rank])] = writer < 0              ? nobody
+                                                      : writer == group[rank] ? itself
+                                                                              : another;
     }
   }
   return Builder::by_world_rank(result);
 }
 
 /// Checks the cells that `put` covers. `seen` keeps a reader from going back to an older version.
-void expect_version(Builder& b, Block& to, Block* setup, const Reader& reader, const Facts& put, Interval cells) {
+void expect_version(Builder& b, Block& to, Block* setup, const Reader& reader, const Facts& put,
+                    Interval cells) {
   const Expr writer = writer_of(reader, put);
   const Versions visible = visible_versions(b, reader, put);
   const Expr own = equal(writer, itself);
@@ -104,7 +112,9 @@ void expect_version(Builder& b, Block& to, Block* setup, const Reader& reader, c
   Block check;
   if (oldest != newest) {
     const Interval range(0, executions_per_window(b.analysis, put));
-    const Id found = b.declare(check, "version", load(reader.buffer.id, reader.buffer.origin + start) / version_stride, range);
+    const Id found =
+        b.declare(check, "version",
+                  load(reader.buffer.id, reader.buffer.origin + start) / version_stride, range);
     version = read(found);
     std::optional<Id> seen;
     if (setup != nullptr && executions_per_window(b.analysis, *reader.get) > 1) {
@@ -112,7 +122,8 @@ void expect_version(Builder& b, Block& to, Block* setup, const Reader& reader, c
       oldest = oldest.is(0) ? read(*seen) : maximum(oldest, read(*seen));
     }
     // A version out of bounds is reported against the nearest one within them.
-    check.emplace_back(Assign{found, choose(less(version, oldest), oldest, minimum(version, newest))});
+    check.emplace_back(
+        Assign{found, choose(less(version, oldest), oldest, minimum(version, newest))});
     if (seen) check.emplace_back(Assign{*seen, version});
   }
   b.expect_result(check, {reader.buffer, reader.window.layout, start, cells.high - cells.low + 1},
@@ -136,7 +147,8 @@ void expect_versions(Builder& b, Block& to, Block* setup, const Reader& reader) 
   std::sort(written.begin(), written.end(), [](Interval x, Interval y) { return x.low < y.low; });
   std::int64_t from = reader.first_cell;
   const auto expect_first_content = [&](const Expr& until) {
-    const Region region{reader.buffer, reader.window.layout, from - reader.first_cell, until + -from};
+    const Region region{reader.buffer, reader.window.layout, from - reader.first_cell,
+                        until + -from};
     const Formulas content = everywhere(cell_value(0, Expr(Symbol::i) + from, reader.owner));
     if (reader.get != nullptr) {
       b.expect_result(to, region, content);
@@ -155,7 +167,8 @@ void expect_versions(Builder& b, Block& to, Block* setup, const Reader& reader) 
 
 void initialise_versions(Builder& b, Block& to, const Window& window) {
   Block fill;
-  b.fill(fill, {window.memory, b.facts->declared->layout, 0, window.cells}, everywhere(cell_value(0, Symbol::i, window.comm.rank)));
+  b.fill(fill, {window.memory, b.facts->declared->layout, 0, window.cells},
+         everywhere(cell_value(0, Symbol::i, window.comm.rank)));
   under_own_lock(b, to, window, std::move(fill));
   Builder::call(to, "Barrier", {window.comm.handle});
 }
@@ -164,7 +177,9 @@ void expect_final_versions(Builder& b, Block& to, const Object& object, int posi
   const Window& window = b.windows.at(&object);
   const int block = b.analysis.at(object.declared_at).block;
   Block checks;
-  expect_versions(b, checks, nullptr, {object, block, position, window.comm.rank, window.memory, 0, window.cells, nullptr});
+  expect_versions(
+      b, checks, nullptr,
+      {object, block, position, window.comm.rank, window.memory, 0, window.cells, nullptr});
   under_own_lock(b, to, window, std::move(checks));
 }
 
@@ -177,9 +192,11 @@ Parts lower_free_running(Builder& b) {
   const std::int64_t at = step.number("at");
   const Expr count = step.expr("count");
   Parts parts;
-  const Buffer buffer = b.allocate(parts, step.is("put") ? "sendbuf" : "recvbuf", object.layout, count, step.word("memory") == "alloc_mem");
+  const Buffer buffer = b.allocate(parts, step.is("put") ? "sendbuf" : "recvbuf", object.layout,
+                                   count, step.word("memory") == "alloc_mem");
   const Region region{buffer, object.layout, 0, count};
-  const Formulas data = everywhere(cell_value(b.iteration(facts.block, object.declared_at) + 1, Expr(Symbol::i) + at, target));
+  const Formulas data = everywhere(
+      cell_value(b.iteration(facts.block, object.declared_at) + 1, Expr(Symbol::i) + at, target));
   Block access;
   if (step.is("put")) {
     b.fill(access, region, data);
@@ -188,11 +205,16 @@ Parts lower_free_running(Builder& b) {
   }
   const Expr type = b.datatype(facts.type);
   const std::vector<Expr> place = target_place(b, target);
-  Builder::call(access, "Win_lock", {b.constant(step.word("lock") == "shared" ? "MPI_LOCK_SHARED" : "MPI_LOCK_EXCLUSIVE"), target, 0, window.handle});
-  Builder::call(access, step.op->function, {buffer.pointer(), count, type, place[0], place[1], count, type, window.handle});
+  Builder::call(
+      access, "Win_lock",
+      {b.constant(step.word("lock") == "shared" ? "MPI_LOCK_SHARED" : "MPI_LOCK_EXCLUSIVE"), target,
+       0, window.handle});
+  Builder::call(access, step.op->function,
+                {buffer.pointer(), count, type, place[0], place[1], count, type, window.handle});
   Builder::call(access, "Win_unlock", {target, window.handle});
   if (step.is("get") && !step.flag("unsafe")) {
-    expect_versions(b, access, &parts.setup, {object, facts.block, facts.number, target, buffer, at, count + at, &facts});
+    expect_versions(b, access, &parts.setup,
+                    {object, facts.block, facts.number, target, buffer, at, count + at, &facts});
   } else if (step.is("put") && b.checks().untouched) {
     b.expect_untouched(access, region, data, "write to a send buffer");
   }

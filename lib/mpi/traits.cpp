@@ -34,7 +34,8 @@ void add_algorithms(const Arguments& fields, std::vector<Algorithm>& algorithms)
       const std::string text = trim(line);
       if (!std::regex_search(text, match, described) || match[1] == "auto") continue;
       // From MPICH 4.1 the device's own collectives would take over after a few calls.
-      algorithms.push_back({function, match[1], {{fields[1], match[1]}, {"MPIR_CVAR_DEVICE_COLLECTIVES", "none"}}});
+      algorithms.push_back(
+          {function, match[1], {{fields[1], match[1]}, {"MPIR_CVAR_DEVICE_COLLECTIVES", "none"}}});
     }
   }
 }

@@ -30,19 +30,29 @@ Comparison compare_with_control(const std::function<Verdict(bool control)>& laun
   const bool control = result.control.failures > 0;
   if (unclear) {
     result.verdict = "inconclusive";
-    result.advice = "A launch could not be judged. Mend its cause, above, and compare again; mpirepro doctor may help.";
+    result.advice =
+        "A launch could not be judged. Mend its cause, above, and compare again; mpirepro doctor "
+        "may help.";
   } else if (full && control) {
     result.verdict = "independent";
-    result.advice = "The control fails too, so the diagnostics are not the cause. Look at the windows and the teardown: shrink the case with --control.";
+    result.advice =
+        "The control fails too, so the diagnostics are not the cause. Look at the windows and the "
+        "teardown: shrink the case with --control.";
   } else if (full) {
     result.verdict = "volume-dependent";
-    result.advice = "The control survives, so the failure tracks the volume of the diagnostics. Shrink the case as it is.";
+    result.advice =
+        "The control survives, so the failure tracks the volume of the diagnostics. Shrink the "
+        "case as it is.";
   } else if (control) {
     result.verdict = "control-only";
-    result.advice = "Only the control fails: the diagnostics hide the failure, by their timing or their allocations. Shrink the case with --control.";
+    result.advice =
+        "Only the control fails: the diagnostics hide the failure, by their timing or their "
+        "allocations. Shrink the case with --control.";
   } else {
     result.verdict = "clean";
-    result.advice = "Neither fails. If you expected a failure, try --repeat, --heap-probe, more ranks or more iterations.";
+    result.advice =
+        "Neither fails. If you expected a failure, try --repeat, --heap-probe, more ranks or more "
+        "iterations.";
   }
   return result;
 }

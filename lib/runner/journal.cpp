@@ -15,22 +15,33 @@ using nlohmann::json;
 
 constexpr int journal_format = 1;
 
-std::string line_of(const json& entry) { return entry.dump(-1, ' ', false, json::error_handler_t::replace) + "\n"; }
+std::string line_of(const json& entry) {
+  return entry.dump(-1, ' ', false, json::error_handler_t::replace) + "\n";
+}
 
 Verdict verdict_from(const json& entry) {
   Verdict verdict{.outcome = Outcome::pass, .seconds = entry.at("seconds")};
   if (entry.at("outcome") == "pass") return verdict;
-  return {Outcome::fail, {kind_named(entry.at("kind").get<std::string>()).value(), entry.at("operation"), entry.at("title")},
-          entry.at("detail"), entry.at("rank"), entry.at("step"), entry.at("iteration"), entry.at("output"), verdict.seconds};
+  return {Outcome::fail,
+          {kind_named(entry.at("kind").get<std::string>()).value(), entry.at("operation"),
+           entry.at("title")},
+          entry.at("detail"),
+          entry.at("rank"),
+          entry.at("step"),
+          entry.at("iteration"),
+          entry.at("output"),
+          verdict.seconds};
 }
 
 }  // namespace
 
 Journal::Journal(fs::path path, const std::string& input)
-    : path_(std::move(path)), file_(::open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666)) {
+    : path_(std::move(path)),
+      file_(::open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666)) {
   write_all(file_, "", path_);
   if (::flock(file_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    throw std::runtime_error(fmt::format("another shrink is at work in {}", path_.parent_path().string()));
+    throw std::runtime_error(
+        fmt::format("another shrink is at work in {}", path_.parent_path().string()));
   }
   const std::string text = read_file(path_);
   bool has_header = false;
@@ -38,10 +49,15 @@ Journal::Journal(fs::path path, const std::string& input)
     const json entry = json::parse(line, nullptr, false);
     if (entry.is_object() && entry.contains("format")) {
       if (entry["format"] != journal_format) {
-        throw std::invalid_argument(fmt::format("{} has format {}; this mpirepro reads format {}", path_.string(), entry["format"].dump(), journal_format));
+        throw std::invalid_argument(fmt::format("{} has format {}; this mpirepro reads format {}",
+                                                path_.string(), entry["format"].dump(),
+                                                journal_format));
       }
       if (!entry.contains("input") || entry["input"] != input) {
-        throw std::invalid_argument(fmt::format("{} holds the shrink of another case, MPI or settings; give another --out, or remove it", path_.parent_path().string()));
+        throw std::invalid_argument(
+            fmt::format("{} holds the shrink of another case, MPI or settings; give another --out, "
+                        "or remove it",
+                        path_.parent_path().string()));
       }
       has_header = true;
       continue;
@@ -66,10 +82,19 @@ std::optional<Verdict> Journal::replay(const std::string& key) {
 
 void Journal::append(const std::string& key, int ranks, const Verdict& verdict) {
   if (verdict.outcome == Outcome::inconclusive) return;
-  json entry = {{"key", key}, {"ranks", ranks}, {"outcome", name_of(verdict.outcome)}, {"seconds", verdict.seconds}};
+  json entry = {{"key", key},
+                {"ranks", ranks},
+                {"outcome", name_of(verdict.outcome)},
+                {"seconds", verdict.seconds}};
   if (verdict.failed()) {
-    entry.update({{"kind", name_of(verdict.signature.kind)}, {"operation", verdict.signature.operation}, {"title", verdict.signature.title},
-                  {"detail", verdict.detail}, {"rank", verdict.rank}, {"step", verdict.step}, {"iteration", verdict.iteration}, {"output", verdict.output}});
+    entry.update({{"kind", name_of(verdict.signature.kind)},
+                  {"operation", verdict.signature.operation},
+                  {"title", verdict.signature.title},
+                  {"detail", verdict.detail},
+                  {"rank", verdict.rank},
+                  {"step", verdict.step},
+                  {"iteration", verdict.iteration},
+                  {"output", verdict.output}});
   }
   write_all(file_, line_of(entry), path_);
 }

@@ -11,7 +11,8 @@ namespace mpirepro {
 namespace {
 
 std::string identity_of(const Setup& setup) {
-  std::string text = fmt::format("{} {} {}", fmt::join(setup.cflags, " "), setup.malloc_checks, setup.valgrind);
+  std::string text =
+      fmt::format("{} {} {}", fmt::join(setup.cflags, " "), setup.malloc_checks, setup.valgrind);
   for (const auto& [name, value] : setup.env) text += fmt::format("\n{}={}", name, value);
   return text;
 }
@@ -19,7 +20,8 @@ std::string identity_of(const Setup& setup) {
 /// Keeps the waiting ranks of MPICH and its relatives off the cores. Open MPI sees to that itself.
 void make_yield(Job& job) {
   job.preloads.push_back(installed_file("libmpirepro-yield.so"));
-  for (const char* name : {"MPIR_CVAR_CH4_PROGRESS_THROTTLE", "MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT"}) {
+  for (const char* name :
+       {"MPIR_CVAR_CH4_PROGRESS_THROTTLE", "MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT"}) {
     if (environment_value(name).empty()) job.env.try_emplace(name, "1");
   }
 }
@@ -37,31 +39,38 @@ Verdict Runner::run(const Case& c, Manner manner) {
   return attempt(text, c.ranks, setup, manner, true, [&](Job& job, const fs::path& folder) {
     if (!workers_.contains(setup.cflags)) workers_[setup.cflags] = worker_for(mpi_, setup.cflags);
     write_file(folder / "case.mpir", text);
-    job.command.insert(job.command.end(), {workers_[setup.cflags], installed_file("libmpirepro-worker.so"), folder / "case.mpir"});
-    for (const fs::path& preload : job.preloads) job.command.push_back(loadable_name(preload, folder));
+    job.command.insert(
+        job.command.end(),
+        {workers_[setup.cflags], installed_file("libmpirepro-worker.so"), folder / "case.mpir"});
+    for (const fs::path& preload : job.preloads)
+      job.command.push_back(loadable_name(preload, folder));
     job.stall_seconds = (manner.hasty ? 1 : 10) * (setup.valgrind ? 10 : 1);
   });
 }
 
 Verdict Runner::run(const Program& program, Manner manner) {
-  const std::string build = fmt::format("{}\n{}", fmt::join(program.setup.cflags, " "), program.source);
-  return attempt(build + identity_of(program.setup), program.ranks, program.setup, manner, program.yields, [&](Job& job, const fs::path& folder) {
-    const fs::path executable = folder / "repro";
-    if (compiled_.first == build) {
-      write_file(executable, compiled_.second, true);
-    } else {
-      write_file(folder / "repro.c", program.source);
-      mpi_.compile({folder / "repro.c"}, executable, program.setup.cflags);
-      compiled_ = {build, read_file(executable)};
-    }
-    job.command.push_back(executable);
-    job.marked = false;
-    job.timeout = settings_.timeout.value_or(program.seconds);
-  });
+  const std::string build =
+      fmt::format("{}\n{}", fmt::join(program.setup.cflags, " "), program.source);
+  return attempt(build + identity_of(program.setup), program.ranks, program.setup, manner,
+                 program.yields, [&](Job& job, const fs::path& folder) {
+                   const fs::path executable = folder / "repro";
+                   if (compiled_.first == build) {
+                     write_file(executable, compiled_.second, true);
+                   } else {
+                     write_file(folder / "repro.c", program.source);
+                     mpi_.compile({folder / "repro.c"}, executable, program.setup.cflags);
+                     compiled_ = {build, read_file(executable)};
+                   }
+                   job.command.push_back(executable);
+                   job.marked = false;
+                   job.timeout = settings_.timeout.value_or(program.seconds);
+                 });
 }
 
-Verdict Runner::attempt(const std::string& identity, int ranks, const Setup& setup, Manner manner, bool yields, const Preparation& prepare) {
-  const std::string key = digest(fmt::format("{} {} {}\n{}", manner.preloads, manner.hasty, yields, identity));
+Verdict Runner::attempt(const std::string& identity, int ranks, const Setup& setup, Manner manner,
+                        bool yields, const Preparation& prepare) {
+  const std::string key =
+      digest(fmt::format("{} {} {}\n{}", manner.preloads, manner.hasty, yields, identity));
   std::optional<Verdict> verdict = journal_ ? journal_->replay(key) : std::nullopt;
   if (verdict) {
     ++spent_.replayed;
@@ -75,11 +84,13 @@ Verdict Runner::attempt(const std::string& identity, int ranks, const Setup& set
   return *verdict;
 }
 
-Verdict Runner::start(int ranks, const Setup& setup, Manner manner, bool yields, const Preparation& prepare) {
+Verdict Runner::start(int ranks, const Setup& setup, Manner manner, bool yields,
+                      const Preparation& prepare) {
   Job job{.ranks = ranks, .env = setup.env, .timeout = settings_.timeout};
   if (manner.preloads) job.preloads = settings_.preloads;
   for (const fs::path& preload : job.preloads) {
-    if (!fs::is_regular_file(preload)) return {.detail = fmt::format("the preload {} does not exist", preload.string())};
+    if (!fs::is_regular_file(preload))
+      return {.detail = fmt::format("the preload {} does not exist", preload.string())};
   }
   if (setup.valgrind) {
     job.command = valgrind_command();
@@ -94,7 +105,8 @@ Verdict Runner::start(int ranks, const Setup& setup, Manner manner, bool yields,
   } catch (const std::runtime_error& error) {
     return {.detail = error.what()};
   }
-  if (setup.malloc_checks && !checking_allocator().empty()) job.preloads.emplace_back(checking_allocator());
+  if (setup.malloc_checks && !checking_allocator().empty())
+    job.preloads.emplace_back(checking_allocator());
   if (yields && ranks > usable_cores() && !traits().is_open_mpi()) make_yield(job);
   Evidence evidence = launch({{mpi_.launcher}, launcher_environment()}, job, folder.path());
   evidence.wrong_size_status = wrong_size_status;

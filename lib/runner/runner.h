@@ -44,14 +44,17 @@ class Runner {
     std::optional<double> timeout;
   };
 
-  Runner(Installation mpi, Settings settings) : mpi_(std::move(mpi)), settings_(std::move(settings)) {}
+  Runner(Installation mpi, Settings settings)
+      : mpi_(std::move(mpi)), settings_(std::move(settings)) {}
 
   /// The case must be valid. Both throw Interrupted.
   Verdict run(const Case& c, Manner manner = {});
   Verdict run(const Program& program, Manner manner = {});
 
   /// From now on verdicts are written to the journal, and read from it when it has them.
-  void keep_journal(const fs::path& path, const std::string& input) { journal_.emplace(path, input); }
+  void keep_journal(const fs::path& path, const std::string& input) {
+    journal_.emplace(path, input);
+  }
 
   [[nodiscard]] const Installation& mpi() const { return mpi_; }
   [[nodiscard]] const Settings& settings() const { return settings_; }
@@ -60,15 +63,17 @@ class Runner {
 
  private:
   using Preparation = std::function<void(Job& job, const fs::path& folder)>;
-  Verdict attempt(const std::string& identity, int ranks, const Setup& setup, Manner manner, bool yields, const Preparation& prepare);
-  Verdict start(int ranks, const Setup& setup, Manner manner, bool yields, const Preparation& prepare);
+  Verdict attempt(const std::string& identity, int ranks, const Setup& setup, Manner manner,
+                  bool yields, const Preparation& prepare);
+  Verdict start(int ranks, const Setup& setup, Manner manner, bool yields,
+                const Preparation& prepare);
 
   Installation mpi_;
   Settings settings_;
   std::optional<Traits> traits_;
   std::optional<Journal> journal_;
   Spending spent_;
-  std::map<Arguments, fs::path> workers_;        ///< by compiler flags
+  std::map<Arguments, fs::path> workers_;         ///< by compiler flags
   std::pair<std::string, std::string> compiled_;  ///< the last program's identity and executable
 };
 

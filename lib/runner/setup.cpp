@@ -11,13 +11,16 @@ Setup setup_for(const Instruments& instruments, const Variables& env) {
   if (instruments.under == Under::asan) {
     setup.cflags = {"-fsanitize=address", "-fno-omit-frame-pointer"};
     // MPI libraries leak by design, and preloads come before gcc's runtime.
-    std::string& options = setup.env.try_emplace("ASAN_OPTIONS", environment_value("ASAN_OPTIONS")).first->second;
+    std::string& options =
+        setup.env.try_emplace("ASAN_OPTIONS", environment_value("ASAN_OPTIONS")).first->second;
     options = "detect_leaks=0:verify_asan_link_order=0" + (options.empty() ? "" : ":" + options);
   }
   if (instruments.heap_probe && instruments.under == Under::nothing) {
     setup.malloc_checks = true;
     // The per-thread cache would take freed blocks back without looking at their neighbours.
-    const Variables wanted = {{"MALLOC_CHECK_", "3"}, {"MALLOC_PERTURB_", "165"}, {"GLIBC_TUNABLES", "glibc.malloc.tcache_count=0"}};
+    const Variables wanted = {{"MALLOC_CHECK_", "3"},
+                              {"MALLOC_PERTURB_", "165"},
+                              {"GLIBC_TUNABLES", "glibc.malloc.tcache_count=0"}};
     for (const auto& [name, value] : wanted) {
       const std::string own = environment_value(name.c_str());
       setup.env.try_emplace(name, own.empty() ? value : own);
@@ -26,11 +29,18 @@ Setup setup_for(const Instruments& instruments, const Variables& env) {
   return setup;
 }
 
-std::string checking_allocator() { return ::strverscmp(::gnu_get_libc_version(), "2.34") >= 0 ? "libc_malloc_debug.so.0" : ""; }
+std::string checking_allocator() {
+  return ::strverscmp(::gnu_get_libc_version(), "2.34") >= 0 ? "libc_malloc_debug.so.0" : "";
+}
 
 Arguments valgrind_command() {
   // MPI libraries send padding that they never set, so uninitialised values prove nothing.
-  return {"valgrind", "-q", "--error-exitcode=99", "--exit-on-first-error=yes", "--undef-value-errors=no", "--vgdb=no"};
+  return {"valgrind",
+          "-q",
+          "--error-exitcode=99",
+          "--exit-on-first-error=yes",
+          "--undef-value-errors=no",
+          "--vgdb=no"};
 }
 
 fs::path valgrind_suppressions() { return installed_file("valgrind.supp"); }

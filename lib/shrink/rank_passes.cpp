@@ -25,7 +25,8 @@ int failing_size(const Search& search) {
 }
 
 Case resized(Case c, int ranks) {
-  if (c.ranks_per_node > 0) c.ranks_per_node = divide_up(ranks, divide_up(c.ranks, c.ranks_per_node));
+  if (c.ranks_per_node > 0)
+    c.ranks_per_node = divide_up(ranks, divide_up(c.ranks, c.ranks_per_node));
   c.ranks = ranks;
   return repair(std::move(c));
 }
@@ -41,10 +42,12 @@ std::vector<Case> forms_at(const Search& search, int failing, int ranks) {
     return looped(head, affordable_loop(head, std::min(shortfall, 200)));
   };
   std::vector<Case> forms;
-  for (const Case& form : {whole, scaled(whole, divide_up(failing, ranks)), scaled(whole, std::min(shortfall, 1000)),
-                           repeated(whole), best, repeated(best)}) {
+  for (const Case& form :
+       {whole, scaled(whole, divide_up(failing, ranks)), scaled(whole, std::min(shortfall, 1000)),
+        repeated(whole), best, repeated(best)}) {
     Case valid = resized(form, ranks);
-    if (!valid.steps.empty() && std::find(forms.begin(), forms.end(), valid) == forms.end()) forms.push_back(std::move(valid));
+    if (!valid.steps.empty() && std::find(forms.begin(), forms.end(), valid) == forms.end())
+      forms.push_back(std::move(valid));
   }
   return forms;
 }
@@ -65,16 +68,20 @@ Case in_sequence(const std::vector<Case>& forms) {
 bool fails_at(Search& search, int failing, int ranks) {
   std::vector<Case> forms = forms_at(search, failing, ranks);
   if (forms.empty()) return false;
-  const bool was_lenient = std::exchange(search.lenient, true);  // fewer ranks outweigh the signature
+  const bool was_lenient =
+      std::exchange(search.lenient, true);  // fewer ranks outweigh the signature
   const auto any_fails = [&] {
     const Case all = in_sequence(forms);
-    const Answer answer = is_valid(all) ? search.consider(all, Search::Care::great) : Answer::unclear;
+    const Answer answer =
+        is_valid(all) ? search.consider(all, Search::Care::great) : Answer::unclear;
     if (answer != Answer::unclear) return answer == Answer::accepted;
     // Another failure may have ended the run before the form that matters.
-    return std::any_of(forms.begin(), forms.end(), [&](const Case& form) { return search.offer(form); });
+    return std::any_of(forms.begin(), forms.end(),
+                       [&](const Case& form) { return search.offer(form); });
   };
   bool found = any_fails();
-  if (!found && search.probe_may_help() && (ranks <= every_size_to || search.target().kind != FailureKind::mpi_error)) {
+  if (!found && search.probe_may_help() &&
+      (ranks <= every_size_to || search.target().kind != FailureKind::mpi_error)) {
     for (Case& form : forms) form.instruments.heap_probe = true;
     found = any_fails();
   }
@@ -109,15 +116,19 @@ void close_rank_gaps(Search& search) {
   const auto fails = [&](int size) { return fails_at(search, failing_size(search), size); };
   const int exhaustive = ranks <= affordable_size ? ranks - 1 : every_size_to;
   for (int size = 1; size < ranks; ++size) {
-    if ((size <= exhaustive || (ranks % size == 0 && ranks < search.input.original.ranks)) && fails(size)) return;
+    if ((size <= exhaustive || (ranks % size == 0 && ranks < search.input.original.ranks)) &&
+        fails(size))
+      return;
   }
   // Further up, look for where the run of failing sizes that holds the best one begins.
   const std::set<int> rungs = ladder(0, ranks);
   for (const int stride : {1, 2}) {
     int passes = std::max(exhaustive, rungs.empty() ? 0 : *rungs.rbegin());
-    if (search.best().ranks - stride <= exhaustive || !fails(search.best().ranks - stride)) continue;
+    if (search.best().ranks - stride <= exhaustive || !fails(search.best().ranks - stride))
+      continue;
     while (search.best().ranks - passes > stride) {
-      const int middle = search.best().ranks - std::max((search.best().ranks - passes) / (2 * stride), 1) * stride;
+      const int middle =
+          search.best().ranks - std::max((search.best().ranks - passes) / (2 * stride), 1) * stride;
       if (!fails(middle)) passes = middle;
     }
     return;
@@ -130,7 +141,8 @@ void force_algorithms(Search& search) {
   const Case whole = as_one_group(search.best(), search.verdict().step);
   const Step& step = *all_steps(whole).at(static_cast<std::size_t>(search.verdict().step));
   if (step.op->family != Operation::Family::collective) return;
-  const auto settings = search.input.algorithms((step.word("mode") == "blocking" ? "" : "i") + std::string(step.op->name));
+  const auto settings = search.input.algorithms((step.word("mode") == "blocking" ? "" : "i") +
+                                                std::string(step.op->name));
   for (int ranks = 2; ranks <= most_ranks && ranks < whole.ranks; ++ranks) {
     for (const Environment& setting : settings) {
       Case forced = resized(whole, ranks);

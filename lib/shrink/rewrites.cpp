@@ -49,7 +49,8 @@ Case looped(Case c, std::int64_t times) {
 }
 
 std::int64_t affordable_loop(const Case& c, std::int64_t wanted) {
-  return std::clamp<std::int64_t>(affordable_steps / std::max<std::int64_t>(executed_steps(c.steps), 1), 1, wanted);
+  return std::clamp<std::int64_t>(
+      affordable_steps / std::max<std::int64_t>(executed_steps(c.steps), 1), 1, wanted);
 }
 
 Case scaled(Case c, std::int64_t factor) {
@@ -63,7 +64,8 @@ Case scaled(Case c, std::int64_t factor) {
 
 Case cut_after(Case c, int step) {
   std::size_t kept = 0;
-  for (int number = 0; kept < c.steps.size() && (step < 0 || number <= step); ++kept) number += 1 + descendants(c.steps[kept]);
+  for (int number = 0; kept < c.steps.size() && (step < 0 || number <= step); ++kept)
+    number += 1 + descendants(c.steps[kept]);
   c.steps.resize(kept);
   return c;
 }
@@ -80,7 +82,8 @@ Case without_unused(Case c, const std::string& keep) {
     }
     erase_steps(c, [&](const Step& step, int) {
       if (step.op->family == Operation::Family::block) return step.body.empty();
-      return step.is("free") ? !used.contains(step.subject) : !step.name.empty() && !used.contains(step.name);
+      return step.is("free") ? !used.contains(step.subject)
+                             : !step.name.empty() && !used.contains(step.name);
     });
   }
   return c;
@@ -96,10 +99,14 @@ Case replaced_by_parent(Case c, int declaration) {
     Step& step = *steps[static_cast<std::size_t>(facts.number)];
     if (facts.subject == &object) step.subject = parent;
     for (const Parameter& parameter : step.op->parameters) {
-      if (parameter.form != Parameter::Form::type || (parameter.key == "type" ? facts.type : facts.far_type) != &object) continue;
+      if (parameter.form != Parameter::Form::type ||
+          (parameter.key == "type" ? facts.type : facts.far_type) != &object)
+        continue;
       if (!step.word(parameter.key).empty()) step.set(parameter.key, parent);
-      if (parameter.key == "type" && object.parent != nullptr && step.op->find("count") != nullptr) {
-        step.set("count", step.expr("count") * (object.layout.elements / object.parent->layout.elements));
+      if (parameter.key == "type" && object.parent != nullptr &&
+          step.op->find("count") != nullptr) {
+        step.set("count",
+                 step.expr("count") * (object.layout.elements / object.parent->layout.elements));
       }
     }
   }
@@ -118,7 +125,8 @@ Case as_one_group(Case c, int step) {
   int number = 0;
   for (Step* each : all_steps(c)) {
     if (each->is("split")) each->set("by", Expr(0));
-    if (each->is("on") && step >= 0) each->set("where", Expr(number < step && step <= number + descendants(*each) ? 1 : 0));
+    if (each->is("on") && step >= 0)
+      each->set("where", Expr(number < step && step <= number + descendants(*each) ? 1 : 0));
     ++number;
   }
   return c;

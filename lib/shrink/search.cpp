@@ -25,10 +25,13 @@ constexpr double fairly_sure = 0.9;
 }  // namespace
 
 int trials_to_trust(double rate, double chance) {
-  return rate >= 1 ? 1 : static_cast<int>(std::ceil(std::log(chance) / std::log(1 - std::max(rate, rare))));
+  return rate >= 1
+             ? 1
+             : static_cast<int>(std::ceil(std::log(chance) / std::log(1 - std::max(rate, rare))));
 }
 
-Search::Search(const ShrinkInput& input_, const Verdict& failure, int passes) : input(input_), target_(failure.signature) {
+Search::Search(const ShrinkInput& input_, const Verdict& failure, int passes)
+    : input(input_), target_(failure.signature) {
   tallies_[print_case(input.original)] = {passes + 1, 1, 0, failure};
   // A rough guess will do until a small case makes measuring cheap.
   if (passes > 0) rate_ = fairly_sure;
@@ -40,11 +43,13 @@ bool Search::matches(const Verdict& verdict) const {
   return verdict.failed() && compare(target_, verdict.signature) != Likeness::different;
 }
 
-const Search::Tally* Search::sample(const Case& c, std::int64_t loop, int trials, bool until_failure) {
+const Search::Tally* Search::sample(const Case& c, std::int64_t loop, int trials,
+                                    bool until_failure) {
   const Case launched = looped(c, loop);
   if (loop > 1 && !is_valid(launched)) return nullptr;
   Tally& tally = tallies_[print_case(launched)];
-  for (int retries = 0; tally.trials < trials && !(until_failure && (tally.failures > 0 || tally.others > 2));) {
+  for (int retries = 0;
+       tally.trials < trials && !(until_failure && (tally.failures > 0 || tally.others > 2));) {
     const Verdict verdict = input.run(launched);
     if (verdict.outcome == Outcome::inconclusive) {
       if (++inconclusive_in_a_row_ == inconclusive_limit) {
@@ -70,11 +75,13 @@ const Search::Tally* Search::sample(const Case& c, std::int64_t loop, int trials
 
 Search::Answer Search::consider(const Case& candidate, Care care) {
   if (!simpler(candidate, best()) || !is_valid(candidate)) return Answer::passes;
-  const int trials = care == Care::glance ? 1 : trials_to_trust(rate_, care == Care::great ? 0.005 : 0.05);
+  const int trials =
+      care == Care::glance ? 1 : trials_to_trust(rate_, care == Care::great ? 0.005 : 0.05);
   const Tally* tally = sample(candidate, loop_, trials, true);
   if (tally == nullptr) return Answer::unclear;
   if (tally->failures == 0) return tally->others > 0 ? Answer::unclear : Answer::passes;
-  const bool trades_signature = verdict().signature == target_ && tally->failure.signature != target_;
+  const bool trades_signature =
+      verdict().signature == target_ && tally->failure.signature != target_;
   if (trades_signature && !lenient && !is_flaky()) return Answer::unclear;
   Verdict failure = tally->failure;
   if (!needs_preloads(candidate, failure)) return Answer::unclear;
@@ -88,7 +95,8 @@ bool Search::needs_preloads(const Case& candidate, const Verdict& failure) {
   // The bug that a changed signature slipped into may be a flaky one.
   const int trials = failure.signature == target_ ? 1 : 3;
   Verdict bare{Outcome::pass};
-  for (int k = 0; k < trials && !bare.failed(); ++k) bare = input.run_bare(looped(candidate, loop_));
+  for (int k = 0; k < trials && !bare.failed(); ++k)
+    bare = input.run_bare(looped(candidate, loop_));
   // Once a case passes without the preloads, its successors must: they are to show one bug only.
   const bool fails_bare = passed_bare_ ? bare.failed() : matches(bare);
   passed_bare_ = passed_bare_ || bare.passed();
@@ -118,11 +126,13 @@ void Search::calibrate() {
   }
   if (input.on_phase) input.on_phase("measuring a flaky failure");
   tally = sample(best(), loop_, trials_if_flaky, false);
-  if (tally != nullptr && tally->others > tally->failures && !std::exchange(asked_original_, true)) {
+  if (tally != nullptr && tally->others > tally->failures &&
+      !std::exchange(asked_original_, true)) {
     rival = other_failure_of_original(tally->other);
     if (rival) return;
   }
-  if (tally != nullptr && tally->failures == 1) tally = sample(best(), loop_, trials_if_rare, false);
+  if (tally != nullptr && tally->failures == 1)
+    tally = sample(best(), loop_, trials_if_rare, false);
   if (tally == nullptr) return;
   // The case is the best because it failed once, so that failure says nothing of its rate.
   const double rate = (tally->failures - 1.0) / (tally->trials + 1.0);
@@ -140,7 +150,8 @@ void Search::calibrate() {
 std::optional<Verdict> Search::other_failure_of_original(const Signature& other) const {
   for (int k = 0; k < trials_if_flaky && input.may_retarget; ++k) {
     Verdict verdict = (input.confirm ? input.confirm : input.run)(input.original);
-    if (verdict.failed() && compare(other, verdict.signature) != Likeness::different) return verdict;
+    if (verdict.failed() && compare(other, verdict.signature) != Likeness::different)
+      return verdict;
   }
   return std::nullopt;
 }
@@ -169,8 +180,10 @@ void Search::raise_rate() {
 
 bool Search::probe_may_help() const {
   const FailureKind kind = target_.kind;
-  return input.may_probe && !probe_tried_ && !best().instruments.heap_probe && best().instruments.under == Under::nothing &&
-         (kind == FailureKind::heap || kind == FailureKind::crash || kind == FailureKind::mpi_error);
+  return input.may_probe && !probe_tried_ && !best().instruments.heap_probe &&
+         best().instruments.under == Under::nothing &&
+         (kind == FailureKind::heap || kind == FailureKind::crash ||
+          kind == FailureKind::mpi_error);
 }
 
 void Search::try_heap_probe() {
@@ -179,7 +192,9 @@ void Search::try_heap_probe() {
   Case probed = best();
   probed.instruments.heap_probe = true;
   const Tally* tally = sample(probed, loop_, 1, true);
-  if (tally == nullptr || tally->failures == 0 || tally->failure.signature.kind != FailureKind::heap) return;
+  if (tally == nullptr || tally->failures == 0 ||
+      tally->failure.signature.kind != FailureKind::heap)
+    return;
   Verdict failure = tally->failure;
   if (loop_ > 1 && failure.step >= 0) --failure.step;
   adopt(probed, failure);

@@ -62,8 +62,9 @@ void descend(Search& search) {
   for (bool changed = true; changed && !search.rival;) {
     changed = advance_all(search, structure_passes);
     if (changed && search.is_flaky()) advance(search, measure);
-    changed = changed || advance_all(search, value_passes) || advance(search, measure) || search.rival ||
-              advance(search, {"trying fewer ranks", close_rank_gaps}) || trade_signature_for_steps(search) ||
+    changed = changed || advance_all(search, value_passes) || advance(search, measure) ||
+              search.rival || advance(search, {"trying fewer ranks", close_rank_gaps}) ||
+              trade_signature_for_steps(search) ||
               advance(search, {"forcing algorithms", force_algorithms});
   }
 }
@@ -86,7 +87,8 @@ Shrunk shrink(const ShrinkInput& input) {
   for (int passes = 0; passes < input.attempts; ++passes) {
     // Damage to the heap can be silent, so every other attempt is made under the probe.
     ShrinkInput tried = input;
-    const bool probing = input.may_probe && passes % 2 == 1 && !input.original.instruments.heap_probe;
+    const bool probing =
+        input.may_probe && passes % 2 == 1 && !input.original.instruments.heap_probe;
     if (probing) tried.original.instruments.heap_probe = true;
     verdict = (input.confirm ? input.confirm : input.run)(tried.original);
     if (verdict.outcome == Outcome::inconclusive) break;

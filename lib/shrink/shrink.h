@@ -44,7 +44,6 @@ struct Shrunk {
   bool looped = false;  ///< a loop round the case raises its failure rate
   /// The original's first failure, if that was given up for `original`.
   std::optional<Signature> given_up = {};
-
 };
 
 /// Throws std::runtime_error when launch after launch is inconclusive.

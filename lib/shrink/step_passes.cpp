@@ -11,7 +11,9 @@ namespace {
 
 using Family = Operation::Family;
 
-const Step& step_at(const Case& c, int number) { return *all_steps(c).at(static_cast<std::size_t>(number)); }
+const Step& step_at(const Case& c, int number) {
+  return *all_steps(c).at(static_cast<std::size_t>(number));
+}
 
 /// The name that a step declares or frees. A failing step's must stay, though nothing uses it.
 std::string name_in(const Step& step) { return step.name.empty() ? step.subject : step.name; }
@@ -26,7 +28,9 @@ Case for_all(Case c, const std::function<bool(const Step&)>& wanted, Case (*rewr
 }
 
 bool is_block(const Step& step) { return step.op->family == Family::block; }
-bool has_parent(const Step& step) { return step.op->declares == Space::comm || step.op->declares == Space::type; }
+bool has_parent(const Step& step) {
+  return step.op->declares == Space::comm || step.op->declares == Space::type;
+}
 
 /// Offers the rewrite of each step for which `wanted` holds.
 void offer_each(Search& search, bool (*wanted)(const Step&), Case (*rewrite)(Case, int)) {
@@ -42,7 +46,8 @@ bool may_still_fail(const Search& search, const Case& c) {
   if (search.verdict().step < 0 || search.target().may_be_corruption()) return !c.steps.empty();
   const Step& failing = step_at(search.best(), search.verdict().step);
   const auto steps = all_steps(c);
-  return failing.is("free") || std::any_of(steps.begin(), steps.end(), [&](const Step* s) { return s->op == failing.op; });
+  return failing.is("free") || std::any_of(steps.begin(), steps.end(),
+                                           [&](const Step* s) { return s->op == failing.op; });
 }
 
 /// Offers ever larger slices round one step.
@@ -62,7 +67,8 @@ bool isolate(Search& search, int failing) {
     return without_unused(repair(std::move(c)), keep);
   };
   const Case alone = slice([](const Facts&) { return false; });
-  const Case in_world = for_all(alone, [](const Step& s) { return s.op->declares == Space::comm; }, replaced_by_parent);
+  const Case in_world = for_all(
+      alone, [](const Step& s) { return s.op->declares == Space::comm; }, replaced_by_parent);
   const Case once = for_all(in_world, is_block, unwrapped);
   // A failure that needs many calls may take them all from the one step.
   const std::int64_t others = std::max(step_count(best) - step_count(alone), 1) + 1;
@@ -74,7 +80,8 @@ bool isolate(Search& search, int failing) {
     while (analysis.at(top).block >= 0) top = analysis.at(top).block;
     return top <= facts.number && facts.number < analysis.at(top).end;
   });
-  for (const Case& candidate : {once, in_world, alone, often, same_subject, own_block, repair(cut_after(best, failing))}) {
+  for (const Case& candidate :
+       {once, in_world, alone, often, same_subject, own_block, repair(cut_after(best, failing))}) {
     if (!candidate.steps.empty() && search.offer(candidate)) return true;
   }
   return false;
@@ -86,25 +93,33 @@ void isolate_failing_step(Search& search) {
   const int failing = search.verdict().step;
   if (failing < 0) return;
   // The call may have failed as a small part of a step, when another step makes just that call.
-  const auto makes_the_call = [&](const Step* step) { return "MPI_" + std::string(step->op->function) == search.verdict().signature.operation; };
+  const auto makes_the_call = [&](const Step* step) {
+    return "MPI_" + std::string(step->op->function) == search.verdict().signature.operation;
+  };
   const auto steps = all_steps(search.best());
   const auto plainer = std::find_if(steps.begin(), steps.end(), makes_the_call);
-  const bool is_part = !makes_the_call(steps.at(static_cast<std::size_t>(failing))) && plainer != steps.end();
-  if (!is_part || !isolate(search, static_cast<int>(plainer - steps.begin()))) isolate(search, failing);
+  const bool is_part =
+      !makes_the_call(steps.at(static_cast<std::size_t>(failing))) && plainer != steps.end();
+  if (!is_part || !isolate(search, static_cast<int>(plainer - steps.begin())))
+    isolate(search, failing);
 }
 
 void delete_steps(Search& search) {
   for (int chunk = std::max(step_count(search.best()) / 2, 1); chunk > 0; chunk /= 2) {
-    for (int end = step_count(search.best()); end > 0; end = std::min(end - chunk, step_count(search.best()))) {
+    for (int end = step_count(search.best()); end > 0;
+         end = std::min(end - chunk, step_count(search.best()))) {
       Case c = search.best();
       const int failing = search.verdict().step;
       erase_steps(c, [&](const Step& step, int number) {
-        const bool spared = chunk > 1 && (number == failing || is_block(step) || !step.name.empty());
+        const bool spared =
+            chunk > 1 && (number == failing || is_block(step) || !step.name.empty());
         return !spared && number < end && number >= end - chunk;
       });
       c = repair(std::move(c));
       // Only singly may an unused declaration be what matters.
-      if (chunk > 1) c = without_unused(std::move(c), failing < 0 ? "" : name_in(step_at(search.best(), failing)));
+      if (chunk > 1)
+        c = without_unused(std::move(c),
+                           failing < 0 ? "" : name_in(step_at(search.best(), failing)));
       if (may_still_fail(search, c)) search.offer(c);
     }
   }
@@ -113,7 +128,9 @@ void delete_steps(Search& search) {
 void unwrap_blocks(Search& search) { offer_each(search, is_block, unwrapped); }
 
 void merge_loops(Search& search) {
-  const auto holds_one_loop = [](const Step& step) { return step.is("repeat") && step.body.size() == 1 && step.body[0].is("repeat"); };
+  const auto holds_one_loop = [](const Step& step) {
+    return step.is("repeat") && step.body.size() == 1 && step.body[0].is("repeat");
+  };
   offer_each(search, holds_one_loop, [](Case c, int outer) {
     Step& loop = *all_steps(c).at(static_cast<std::size_t>(outer));
     loop.set("times", loop.expr("times") * loop.body[0].expr("times"));

@@ -15,7 +15,9 @@ struct Slot {
   std::size_t step;
   const Parameter* parameter;
 
-  [[nodiscard]] const Value& in(const Case& c) const { return all_steps(c)[step]->value(parameter->key); }
+  [[nodiscard]] const Value& in(const Case& c) const {
+    return all_steps(c)[step]->value(parameter->key);
+  }
   [[nodiscard]] Case with(Case c, Value value) const {
     all_steps(c)[step]->set(parameter->key, std::move(value));
     return c;
@@ -26,7 +28,8 @@ std::vector<Slot> slots_of(const Case& c) {
   std::vector<Slot> slots;
   const auto steps = all_steps(c);
   for (std::size_t step = 0; step < steps.size(); ++step) {
-    for (const Parameter& parameter : steps[step]->op->parameters) slots.push_back({step, &parameter});
+    for (const Parameter& parameter : steps[step]->op->parameters)
+      slots.push_back({step, &parameter});
   }
   return slots;
 }
@@ -59,7 +62,8 @@ void collect_numbers(Expr& expr, std::vector<std::int64_t*>& numbers) {
 
 /// Finds a small number that `works`, given one that does. Most need the least, or cannot move at
 /// all, so those go first; bisection is for the rest.
-void minimise(std::int64_t value, std::int64_t least, const std::function<bool(std::int64_t)>& works) {
+void minimise(std::int64_t value, std::int64_t least,
+              const std::function<bool(std::int64_t)>& works) {
   std::int64_t passes = least - 1;
   while (passes < 2 && passes + 1 < value) {
     if (works(++passes)) return;
@@ -89,7 +93,8 @@ void lower_equal_numbers(Search& search) {
   std::map<std::pair<std::string_view, std::int64_t>, std::vector<Slot>> groups;
   for (const Slot& slot : slots) {
     const auto* expr = std::get_if<Expr>(&slot.in(search.best()));
-    if (slot.parameter->scales && expr->is_number()) groups[{slot.parameter->key, expr->value}].push_back(slot);
+    if (slot.parameter->scales && expr->is_number())
+      groups[{slot.parameter->key, expr->value}].push_back(slot);
   }
   for (const auto& group : groups) {
     if (group.second.size() < 2) continue;
@@ -120,7 +125,9 @@ void restore_defaults(Search& search) {
   // First all the trimmings at once.
   Case plain = search.best();
   for (Step* step : all_steps(plain)) {
-    for (const std::string_view key : {"diagnostic", "memory", "mode", "overlap", "inplace", "bytewise"}) step->args.erase(key);
+    for (const std::string_view key :
+         {"diagnostic", "memory", "mode", "overlap", "inplace", "bytewise"})
+      step->args.erase(key);
   }
   search.offer(plain);
   for (const Slot& slot : slots_of(search.best())) {
@@ -141,7 +148,9 @@ void plainer_declarations(Search& search) {
     if (step.op->declares == Space::none || step.op->subject == Space::none) continue;
     const auto& table = operations();
     Step plainer = step;
-    plainer.op = &*std::find_if(table.begin(), table.end(), [&](const Operation& op) { return op.declares == step.op->declares; });
+    plainer.op = &*std::find_if(table.begin(), table.end(), [&](const Operation& op) {
+      return op.declares == step.op->declares;
+    });
     plainer.args.clear();
     for (const auto& [key, value] : step.args) {
       if (plainer.op->find(key) != nullptr) plainer.set(key, value);
@@ -158,7 +167,9 @@ void simplify_expressions(Search& search) {
       const auto* expr = std::get_if<Expr>(&slot.in(search.best()));
       if (expr == nullptr || node_count(*expr) > largest_to_dissect) break;
       const std::vector<Expr> forms = shorter_forms(*expr);
-      changed = std::any_of(forms.begin(), forms.end(), [&](const Expr& form) { return search.offer(slot.with(search.best(), form)); });
+      changed = std::any_of(forms.begin(), forms.end(), [&](const Expr& form) {
+        return search.offer(slot.with(search.best(), form));
+      });
     }
   }
 }
@@ -177,7 +188,8 @@ void lower_numbers(Search& search) {
       if (k >= numbers.size()) break;
       std::int64_t& number = *numbers[k];
       const std::int64_t sign = number < 0 ? -1 : 1;
-      minimise(number == INT64_MIN ? INT64_MAX : sign * number, std::get<Expr>(value).is_number() ? least_of(*slot.parameter) : 0,
+      minimise(number == INT64_MIN ? INT64_MAX : sign * number,
+               std::get<Expr>(value).is_number() ? least_of(*slot.parameter) : 0,
                [&](std::int64_t smaller) {
                  number = sign * smaller;
                  return search.offer(slot.with(search.best(), value));

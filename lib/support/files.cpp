@@ -12,7 +12,8 @@ namespace {
 
 [[noreturn]] void cannot_write(const fs::path& path) {
   const int cause = errno;
-  const std::string message = fmt::format("cannot write {}: {}", path.string(), std::strerror(cause));
+  const std::string message =
+      fmt::format("cannot write {}: {}", path.string(), std::strerror(cause));
   if (cause == ENOENT || cause == ENOTDIR || cause == EISDIR) throw std::invalid_argument(message);
   throw std::runtime_error(message);
 }
@@ -33,9 +34,13 @@ std::string read_file(const fs::path& path, std::size_t limit) {
   std::string content;
   std::array<char, 65536> chunk;
   while (content.size() < limit) {
-    const ssize_t got = file ? ::read(file.get(), chunk.data(), std::min(chunk.size(), limit - content.size())) : -1;
+    const ssize_t got =
+        file ? ::read(file.get(), chunk.data(), std::min(chunk.size(), limit - content.size()))
+             : -1;
     if (got == 0) break;
-    if (got < 0) throw std::invalid_argument(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
+    if (got < 0)
+      throw std::invalid_argument(
+          fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
     content.append(chunk.data(), static_cast<std::size_t>(got));
   }
   return content;
@@ -52,12 +57,14 @@ void write_all(const Descriptor& file, std::string_view content, const fs::path&
 
 void write_file(const fs::path& path, std::string_view content, bool executable) {
   const auto open_for_writing = [&](const fs::path& name) {
-    return Descriptor(::open(name.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, executable ? 0777 : 0666));
+    return Descriptor(
+        ::open(name.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, executable ? 0777 : 0666));
   };
   std::error_code ignored;
   const fs::file_status status = fs::symlink_status(path, ignored);
   // A rename would replace a link or a device such as /dev/stdout, not write through it.
-  if (fs::exists(status) && !fs::is_regular_file(status)) return write_all(open_for_writing(path), content, path);
+  if (fs::exists(status) && !fs::is_regular_file(status))
+    return write_all(open_for_writing(path), content, path);
   const fs::path draft = fmt::format("{}.{}.part", path.string(), ::getpid());
   try {
     write_all(open_for_writing(draft), content, path);
@@ -71,7 +78,8 @@ void write_file(const fs::path& path, std::string_view content, bool executable)
 ScratchFolder::ScratchFolder(const fs::path& parent) {
   std::string name = fs::absolute(parent / "mpirepro.XXXXXX");
   if (::mkdtemp(name.data()) == nullptr) {
-    throw std::runtime_error(fmt::format("cannot make a folder in {}: {}", parent.string(), std::strerror(errno)));
+    throw std::runtime_error(
+        fmt::format("cannot make a folder in {}: {}", parent.string(), std::strerror(errno)));
   }
   path_ = name;
 }
@@ -82,7 +90,8 @@ ScratchFolder::~ScratchFolder() {
 }
 
 fs::path installed_file(std::string_view name) {
-  fs::path path = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/mpirepro" / name;
+  fs::path path =
+      fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/mpirepro" / name;
   if (!fs::exists(path)) {
     throw std::runtime_error(fmt::format("{} is missing; install mpirepro again", path.string()));
   }

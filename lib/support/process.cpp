@@ -47,7 +47,8 @@ std::string environment_value(const char* name) {
 
 std::optional<fs::path> find_program(const std::string& name) {
   const bool is_path = name.find('/') != std::string::npos;
-  for (const std::string& folder : is_path ? Arguments{"."} : split(environment_value("PATH"), ":")) {
+  for (const std::string& folder :
+       is_path ? Arguments{"."} : split(environment_value("PATH"), ":")) {
     const fs::path path = fs::absolute(fs::path(folder) / name).lexically_normal();
     std::error_code ignored;
     if (::access(path.c_str(), X_OK) == 0 && fs::is_regular_file(path, ignored)) return path;
@@ -57,7 +58,9 @@ std::optional<fs::path> find_program(const std::string& name) {
 
 int usable_cores() {
   cpu_set_t cores;
-  return ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : static_cast<int>(::sysconf(_SC_NPROCESSORS_ONLN));
+  return ::sched_getaffinity(0, sizeof cores, &cores) == 0
+             ? CPU_COUNT(&cores)
+             : static_cast<int>(::sysconf(_SC_NPROCESSORS_ONLN));
 }
 
 void catch_interrupts() {
@@ -66,7 +69,8 @@ void catch_interrupts() {
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
     struct sigaction before = {};
     ::sigaction(number, nullptr, &before);
-    if (number != SIGHUP || before.sa_handler != SIG_IGN) ::sigaction(number, &action, nullptr);  // nohup holds
+    if (number != SIGHUP || before.sa_handler != SIG_IGN)
+      ::sigaction(number, &action, nullptr);  // nohup holds
   }
 }
 
@@ -88,10 +92,12 @@ Child::Child(const Arguments& command, const Variables& added, const Descriptor&
   ::posix_spawn_file_actions_adddup2(&actions, output.get(), STDOUT_FILENO);
   ::posix_spawn_file_actions_adddup2(&actions, output.get(), STDERR_FILENO);
   ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-  const int error = ::posix_spawnp(&pid_, command[0].c_str(), &actions, &attributes, pointers_to(arguments).data(), pointers_to(settings).data());
+  const int error = ::posix_spawnp(&pid_, command[0].c_str(), &actions, &attributes,
+                                   pointers_to(arguments).data(), pointers_to(settings).data());
   ::posix_spawnattr_destroy(&attributes);
   ::posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) throw std::system_error(error, std::generic_category(), "cannot start " + command[0]);
+  if (error != 0)
+    throw std::system_error(error, std::generic_category(), "cannot start " + command[0]);
 }
 
 Child::~Child() { stop(); }
@@ -127,7 +133,8 @@ Captured capture(const Arguments& command, const Variables& added, double second
   try {
     Child child(command, added, output);
     for (const Stopwatch clock; clock.seconds() < seconds;) {
-      if (const auto status = child.wait(0.1)) return {*status, read_file(fmt::format("/proc/self/fd/{}", output.get()))};
+      if (const auto status = child.wait(0.1))
+        return {*status, read_file(fmt::format("/proc/self/fd/{}", output.get()))};
       throw_if_interrupted();
     }
     return {failed, fmt::format("{} did not end in {} s", command[0], seconds)};

@@ -30,7 +30,8 @@ std::string lower_case(std::string text) {
 }
 
 std::string replace_all(std::string text, std::string_view from, std::string_view to) {
-  for (std::size_t at = 0; !from.empty() && (at = text.find(from, at)) != std::string::npos; at += to.size()) {
+  for (std::size_t at = 0; !from.empty() && (at = text.find(from, at)) != std::string::npos;
+       at += to.size()) {
     text.replace(at, from.size(), to);
   }
   return text;
@@ -38,12 +39,15 @@ std::string replace_all(std::string text, std::string_view from, std::string_vie
 
 std::string first_lines(std::string_view text, std::size_t count) {
   std::size_t end = 0;
-  while (count-- > 0 && end < text.size()) end = std::min(text.find('\n', end), text.size() - 1) + 1;
+  while (count-- > 0 && end < text.size())
+    end = std::min(text.find('\n', end), text.size() - 1) + 1;
   return trim(text.substr(0, end));
 }
 
 std::string shell_quote(std::string_view text) {
-  const auto plain = [](unsigned char c) { return std::isalnum(c) != 0 || includes("_-+=/.,:@%", std::string(1, static_cast<char>(c))); };
+  const auto plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || includes("_-+=/.,:@%", std::string(1, static_cast<char>(c)));
+  };
   if (!text.empty() && std::all_of(text.begin(), text.end(), plain)) return std::string(text);
   return "'" + replace_all(std::string(text), "'", "'\\''") + "'";
 }

@@ -12,7 +12,9 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
 std::string trim(std::string_view text);
 std::string lower_case(std::string text);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
-inline bool includes(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+inline bool includes(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
 std::string first_lines(std::string_view text, std::size_t count);
 
 /// As one word of a POSIX shell.

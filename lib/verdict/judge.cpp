@@ -21,9 +21,11 @@ Verdict inconclusive(std::string reason, std::string_view output = {}) {
   return {.detail = std::move(reason), .output = first_lines(output, quoted_lines)};
 }
 
-Verdict failure_at(const RankRecord& record, Signature signature, std::string detail, std::string output) {
+Verdict failure_at(const RankRecord& record, Signature signature, std::string detail,
+                   std::string output) {
   if (signature.operation.empty() || record.world > 0) signature.operation = record.operation.get();
-  return {Outcome::fail, std::move(signature), std::move(detail), record.rank, record.step, record.iteration, std::move(output)};
+  return {Outcome::fail, std::move(signature), std::move(detail), record.rank,
+          record.step,   record.iteration,     std::move(output)};
 }
 
 /// The signals that a program raises in itself. Any other came from outside.
@@ -48,16 +50,22 @@ std::optional<Verdict> own_failure(const RankEvidence& rank) {
   const RankRecord& record = rank.record;
   const std::string said = first_lines(rank.output, quoted_lines);
   const auto symptom = find_symptom(rank.output);
-  if (const auto kind = kind_named(record.kind.get()); kind && !(symptom && *kind == FailureKind::mpi_error && symptom->signature.kind < FailureKind::mpi_error)) {
+  if (const auto kind = kind_named(record.kind.get());
+      kind && !(symptom && *kind == FailureKind::mpi_error &&
+                symptom->signature.kind < FailureKind::mpi_error)) {
     const std::string title(record.title.get());
-    return failure_at(record, {*kind, "", *kind == FailureKind::mpi_error ? error_title(title) : title}, std::string(record.detail.get()), said);
+    return failure_at(record,
+                      {*kind, "", *kind == FailureKind::mpi_error ? error_title(title) : title},
+                      std::string(record.detail.get()), said);
   }
   if (symptom) return failure_at(record, symptom->signature, symptom->line, symptom->excerpt);
   if (!record.ended_badly() || killed_from_outside(record)) return std::nullopt;
   if (record.ending == RankRecord::Ending::signal) {
-    return failure_at(record, {FailureKind::crash, "", std::string(fault_name(record.status))}, ::strsignal(record.status), said);
+    return failure_at(record, {FailureKind::crash, "", std::string(fault_name(record.status))},
+                      ::strsignal(record.status), said);
   }
-  return failure_at(record, {FailureKind::crash, "", "unexpected exit"}, fmt::format("exit status {}", record.status), said);
+  return failure_at(record, {FailureKind::crash, "", "unexpected exit"},
+                    fmt::format("exit status {}", record.status), said);
 }
 
 /// A rank that fails makes its peers abort and err, so the most direct evidence goes first, and
@@ -73,8 +81,11 @@ std::optional<Verdict> first_failure(const Evidence& evidence) {
     auto verdict = own_failure(rank);
     if (!verdict) continue;
     const RankRecord& record = rank.record;
-    const bool indirect = verdict->signature.kind == FailureKind::mpi_error || verdict->signature.title == "unexpected exit";
-    const std::int64_t time = record.failed_at != 0 ? record.failed_at : record.ended_at != 0 ? record.ended_at : INT64_MAX;
+    const bool indirect = verdict->signature.kind == FailureKind::mpi_error ||
+                          verdict->signature.title == "unexpected exit";
+    const std::int64_t time = record.failed_at != 0  ? record.failed_at
+                              : record.ended_at != 0 ? record.ended_at
+                                                     : INT64_MAX;
     if (time != INT64_MAX && time > first_kill) continue;
     if (const auto order = std::tuple(indirect, time, record.rank); !first || order < first_order) {
       first = std::move(verdict);
@@ -85,24 +96,30 @@ std::optional<Verdict> first_failure(const Evidence& evidence) {
 }
 
 std::optional<Verdict> broken_setup(const Evidence& evidence) {
-  const std::string wrong_launcher = "the launcher does not belong to this MPI; name the right one with --mpiexec";
+  const std::string wrong_launcher =
+      "the launcher does not belong to this MPI; name the right one with --mpiexec";
   for (const RankEvidence& rank : evidence.started) {
     const RankRecord& record = rank.record;
     if (record.world != 0 && record.world != evidence.ranks) {
-      return inconclusive(fmt::format("a rank saw a world of {}, not {}: {}", record.world, evidence.ranks, wrong_launcher));
+      return inconclusive(fmt::format("a rank saw a world of {}, not {}: {}", record.world,
+                                      evidence.ranks, wrong_launcher));
     }
-    if (!evidence.marked && (record.status == evidence.wrong_size_status || evidence.launcher_status == evidence.wrong_size_status)) {
-      return inconclusive("the program saw a world of another size: " + wrong_launcher, rank.output);
+    if (!evidence.marked && (record.status == evidence.wrong_size_status ||
+                             evidence.launcher_status == evidence.wrong_size_status)) {
+      return inconclusive("the program saw a world of another size: " + wrong_launcher,
+                          rank.output);
     }
     if (record.kind.get() == "inconclusive") return inconclusive(std::string(record.detail.get()));
-    if (includes(rank.output, "cannot be preloaded")) return inconclusive(find_excuse(rank.output).value_or(""));
+    if (includes(rank.output, "cannot be preloaded"))
+      return inconclusive(find_excuse(rank.output).value_or(""));
   }
   return std::nullopt;
 }
 
 std::optional<std::string> excuse_in(const Evidence& evidence) {
   for (const RankEvidence& rank : evidence.started) {
-    if (auto excuse = find_excuse(rank.output + "\n" + std::string(rank.record.detail.get()))) return excuse;
+    if (auto excuse = find_excuse(rank.output + "\n" + std::string(rank.record.detail.get())))
+      return excuse;
   }
   return find_excuse(evidence.launcher_output);
 }
@@ -113,12 +130,21 @@ Verdict hang(const Evidence& evidence) {
   for (const RankEvidence& rank : evidence.started) {
     const RankRecord& r = rank.record;
     const bool waits = r.in_call != 0;
-    const std::string place = !waits ? "finished" : r.phase == Phase::finalizing ? "in MPI_Finalize"
-        : fmt::format("in {} (step {}, iteration {})", r.operation.get(), r.step + 1, r.iteration);
-    places[{r.phase != Phase::running, r.phase == Phase::running ? r.iteration : 0, r.phase == Phase::running ? r.step : 0, place}].push_back(r.rank);
-    if (waits && (last == nullptr || std::tuple(r.phase, r.progress, r.rank) < std::tuple(last->phase, last->progress, last->rank))) last = &r;
+    const std::string place = !waits ? "finished"
+                              : r.phase == Phase::finalizing
+                                  ? "in MPI_Finalize"
+                                  : fmt::format("in {} (step {}, iteration {})", r.operation.get(),
+                                                r.step + 1, r.iteration);
+    places[{r.phase != Phase::running, r.phase == Phase::running ? r.iteration : 0,
+            r.phase == Phase::running ? r.step : 0, place}]
+        .push_back(r.rank);
+    if (waits && (last == nullptr || std::tuple(r.phase, r.progress, r.rank) <
+                                         std::tuple(last->phase, last->progress, last->rank)))
+      last = &r;
   }
-  if (last == nullptr) return inconclusive("the job did not end, though no rank was in an MPI call", evidence.launcher_output);
+  if (last == nullptr)
+    return inconclusive("the job did not end, though no rank was in an MPI call",
+                        evidence.launcher_output);
   constexpr std::size_t most_places = 8;
   std::string detail;
   std::size_t listed = 0;
@@ -127,7 +153,8 @@ Verdict hang(const Evidence& evidence) {
       detail += fmt::format("; others in {} more places", places.size() - most_places);
       break;
     }
-    detail += fmt::format("{}{} {} {}", detail.empty() ? "" : "; ", fold_ranks(ranks), ranks.size() == 1 ? "is" : "are", std::get<3>(key));
+    detail += fmt::format("{}{} {} {}", detail.empty() ? "" : "; ", fold_ranks(ranks),
+                          ranks.size() == 1 ? "is" : "are", std::get<3>(key));
   }
   return failure_at(*last, {FailureKind::hang, "", "no progress"}, detail, "");
 }
@@ -136,13 +163,16 @@ Verdict decide(const Evidence& evidence) {
   using Ending = Evidence::Ending;
   if (auto broken = broken_setup(evidence)) return *broken;
   const auto count = [&](const auto& test) {
-    return std::count_if(evidence.started.begin(), evidence.started.end(), [&](const RankEvidence& r) { return test(r.record); });
+    return std::count_if(evidence.started.begin(), evidence.started.end(),
+                         [&](const RankEvidence& r) { return test(r.record); });
   };
   const auto finished = count([&](const RankRecord& r) {
-    return r.ending == RankRecord::Ending::exit && r.status == 0 && (!evidence.marked || r.phase == Phase::finished);
+    return r.ending == RankRecord::Ending::exit && r.status == 0 &&
+           (!evidence.marked || r.phase == Phase::finished);
   });
   const auto failure = first_failure(evidence);
-  if (!failure && finished == evidence.ranks && std::ssize(evidence.started) == evidence.ranks) return {Outcome::pass};
+  if (!failure && finished == evidence.ranks && std::ssize(evidence.started) == evidence.ranks)
+    return {Outcome::pass};
 
   const bool direct = failure && failure->signature.kind <= FailureKind::valgrind;
   if (const auto excuse = excuse_in(evidence); excuse && !direct) return inconclusive(*excuse);
@@ -150,19 +180,28 @@ Verdict decide(const Evidence& evidence) {
     const bool in_init = evidence.marked && failure->signature.operation == "MPI_Init";
     const bool before_init = evidence.marked && failure->signature.operation.empty();
     if (!in_init && !before_init) return *failure;
-    return inconclusive(fmt::format("rank {} failed {} MPI_Init: {}", failure->rank, in_init ? "in" : "before", failure->detail),
+    return inconclusive(fmt::format("rank {} failed {} MPI_Init: {}", failure->rank,
+                                    in_init ? "in" : "before", failure->detail),
                         failure->output + "\n" + evidence.launcher_output);
   }
   if (std::ssize(evidence.started) != evidence.ranks) {
-    return inconclusive(fmt::format("the launcher started {} of {}", evidence.started.size(), counted(evidence.ranks, "rank")), evidence.launcher_output);
+    return inconclusive(fmt::format("the launcher started {} of {}", evidence.started.size(),
+                                    counted(evidence.ranks, "rank")),
+                        evidence.launcher_output);
   }
   if (evidence.ending == Ending::stalled || evidence.ending == Ending::timed_out) {
-    if (!evidence.marked) return {Outcome::fail, {FailureKind::hang, "", "no progress"}, fmt::format("still running after {:.0f} s", evidence.seconds)};
+    if (!evidence.marked)
+      return {Outcome::fail,
+              {FailureKind::hang, "", "no progress"},
+              fmt::format("still running after {:.0f} s", evidence.seconds)};
     if (count([](const RankRecord& r) { return r.phase == Phase::starting; }) > 0) {
-      return inconclusive(fmt::format("MPI_Init had not returned on every rank after {:.0f} s", evidence.seconds), evidence.launcher_output);
+      return inconclusive(
+          fmt::format("MPI_Init had not returned on every rank after {:.0f} s", evidence.seconds),
+          evidence.launcher_output);
     }
     if (evidence.ending == Ending::stalled) return hang(evidence);
-    return inconclusive(fmt::format("the job was still making progress after {:.1f} s; raise --timeout", evidence.seconds));
+    return inconclusive(fmt::format(
+        "the job was still making progress after {:.1f} s; raise --timeout", evidence.seconds));
   }
   // Open MPI's ranks leave their last words to the launcher, which may kill them first.
   if (const auto symptom = find_symptom(evidence.launcher_output); symptom && !evidence.marked) {
@@ -170,11 +209,16 @@ Verdict decide(const Evidence& evidence) {
   }
   for (const RankEvidence& rank : evidence.started) {
     if (killed_from_outside(rank.record)) {
-      return inconclusive(fmt::format("rank {} was ended from outside ({}){}", rank.record.rank, ::strsignal(rank.record.status),
-                                      rank.record.status == SIGKILL ? ", perhaps for want of memory" : ""), evidence.launcher_output);
+      return inconclusive(
+          fmt::format("rank {} was ended from outside ({}){}", rank.record.rank,
+                      ::strsignal(rank.record.status),
+                      rank.record.status == SIGKILL ? ", perhaps for want of memory" : ""),
+          evidence.launcher_output);
     }
   }
-  return inconclusive(fmt::format("the launcher ended with status {} before the ranks had finished", evidence.launcher_status), evidence.launcher_output);
+  return inconclusive(fmt::format("the launcher ended with status {} before the ranks had finished",
+                                  evidence.launcher_status),
+                      evidence.launcher_output);
 }
 
 }  // namespace

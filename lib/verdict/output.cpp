@@ -18,21 +18,31 @@ struct Rule {
 
 const std::vector<Rule>& rules() {
   using enum FailureKind;
-  static const std::regex glibc(R"(^((?:malloc|free|realloc|calloc|munmap_chunk|malloc_consolidate|malloc_check_get_size|mremap_chunk|int_mallinfo|_int_memalign|tcache_thread_shutdown)(?:\(\))?: .*|double free or corruption.*|corrupted (?:size vs|double-linked).*|Fatal glibc error: malloc|.*malloc\.c:\d+: sysmalloc: Assertion).*)");
+  static const std::regex glibc(
+      R"(^((?:malloc|free|realloc|calloc|munmap_chunk|malloc_consolidate|malloc_check_get_size|mremap_chunk|int_mallinfo|_int_memalign|tcache_thread_shutdown)(?:\(\))?: .*|double free or corruption.*|corrupted (?:size vs|double-linked).*|Fatal glibc error: malloc|.*malloc\.c:\d+: sysmalloc: Assertion).*)");
   static const std::vector<Rule> table = {
-      {asan, "AddressSanitizer", std::regex(R"(ERROR: AddressSanitizer:? (?:attempting )?([A-Za-z-]+))"), "", "$1"},
-      {valgrind, "== ", std::regex(R"(^==\d+== (Invalid (?:read|write|free)|Mismatched free|Source and destination overlap|Jump to the invalid address|Syscall param \S+ points to unaddressable))"), "", "$1"},
-      {canary, ": expected ", std::regex(R"(^rank \d+: canary after (\w+): )"), "$1", "write outside the data"},
-      {mpi_error, ": expected ", std::regex(R"(^rank \d+: (\w+): expected MPI_SUCCESS)"), "$1", "error code returned"},
-      {wrong_result, ": expected ", std::regex(R"(^rank \d+: (\w+): element )"), "$1", "wrong data"},
+      {asan, "AddressSanitizer",
+       std::regex(R"(ERROR: AddressSanitizer:? (?:attempting )?([A-Za-z-]+))"), "", "$1"},
+      {valgrind, "== ",
+       std::regex(
+           R"(^==\d+== (Invalid (?:read|write|free)|Mismatched free|Source and destination overlap|Jump to the invalid address|Syscall param \S+ points to unaddressable))"),
+       "", "$1"},
+      {canary, ": expected ", std::regex(R"(^rank \d+: canary after (\w+): )"), "$1",
+       "write outside the data"},
+      {mpi_error, ": expected ", std::regex(R"(^rank \d+: (\w+): expected MPI_SUCCESS)"), "$1",
+       "error code returned"},
+      {wrong_result, ": expected ", std::regex(R"(^rank \d+: (\w+): element )"), "$1",
+       "wrong data"},
       {heap, "alloc", glibc, "", "$1"},
       {heap, "free", glibc, "", "$1"},
       {heap, "corrupted", glibc, "", "$1"},
       {heap, "chunk", glibc, "", "$1"},
       {crash, "stack smashing", std::regex("stack smashing detected"), "", "stack smashing"},
-      {mpi_error, "Fatal error in", std::regex(R"(Fatal error in (?:internal_|P?MPI_)(\w+): ([^,]*))"), "MPI_$1", "$2"},
+      {mpi_error, "Fatal error in",
+       std::regex(R"(Fatal error in (?:internal_|P?MPI_)(\w+): ([^,]*))"), "MPI_$1", "$2"},
       {mpi_error, "*** MPI_ERR", std::regex(R"(\*\*\* (MPI_ERR_\w+))"), "", "$1"},
-      {mpi_error, "Assertion failed in file", std::regex(R"(Assertion failed in file (?:\S*/)?(\S+))"), "", "assertion in $1"},
+      {mpi_error, "Assertion failed in file",
+       std::regex(R"(Assertion failed in file (?:\S*/)?(\S+))"), "", "assertion in $1"},
   };
   return table;
 }
@@ -81,18 +91,27 @@ std::string without_numbers(const std::string& title) {
 std::optional<Symptom> find_symptom(std::string_view output) {
   constexpr std::size_t excerpt_lines = 24;
   for (const Rule& rule : rules()) {
-    for (std::size_t at = output.find(rule.hint); at != std::string_view::npos; at = output.find(rule.hint, output.find('\n', at))) {
+    for (std::size_t at = output.find(rule.hint); at != std::string_view::npos;
+         at = output.find(rule.hint, output.find('\n', at))) {
       const std::string_view line = line_round(output, at);
       const std::string text(line);
       std::smatch match;
       if (!std::regex_search(text, match, rule.pattern)) continue;
-      Signature signature{rule.kind, match.format(rule.operation), without_numbers(match.format(rule.title))};
+      Signature signature{rule.kind, match.format(rule.operation),
+                          without_numbers(match.format(rule.title))};
       // Open MPI names the call some lines above the error's class.
       static const std::regex failed_call(R"(An error occurred in (MPI_\w+))");
-      const std::size_t call_at = rule.kind == FailureKind::mpi_error ? output.find("An error occurred in") : std::string_view::npos;
-      const std::string call_line(call_at == std::string_view::npos ? "" : line_round(output, call_at));
-      if (signature.operation.empty() && std::regex_search(call_line, match, failed_call)) signature.operation = match[1];
-      return Symptom{signature, trim(text), first_lines(output.substr(static_cast<std::size_t>(line.data() - output.data())), excerpt_lines)};
+      const std::size_t call_at = rule.kind == FailureKind::mpi_error
+                                      ? output.find("An error occurred in")
+                                      : std::string_view::npos;
+      const std::string call_line(call_at == std::string_view::npos ? ""
+                                                                    : line_round(output, call_at));
+      if (signature.operation.empty() && std::regex_search(call_line, match, failed_call))
+        signature.operation = match[1];
+      return Symptom{
+          signature, trim(text),
+          first_lines(output.substr(static_cast<std::size_t>(line.data() - output.data())),
+                      excerpt_lines)};
     }
   }
   return std::nullopt;

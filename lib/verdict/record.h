@@ -16,7 +16,8 @@ struct FixedText {
 
   void set(std::string_view text) { bytes[text.copy(bytes.data(), Size - 1)] = '\0'; }
   [[nodiscard]] std::string_view get() const {
-    return {bytes.data(), static_cast<std::size_t>(std::find(bytes.begin(), bytes.end(), '\0') - bytes.begin())};
+    return {bytes.data(),
+            static_cast<std::size_t>(std::find(bytes.begin(), bytes.end(), '\0') - bytes.begin())};
   }
 };
 

@@ -13,12 +13,14 @@ std::optional<FailureKind> kind_named(std::string_view name) {
 }
 
 std::string Signature::text() const {
-  return fmt::format("{}{}{}: {}", name_of(kind), operation.empty() ? "" : " in ", operation, title);
+  return fmt::format("{}{}{}: {}", name_of(kind), operation.empty() ? "" : " in ", operation,
+                     title);
 }
 
 Likeness compare(const Signature& original, const Signature& seen) {
   if (original == seen) return Likeness::same;
-  return original.may_be_corruption() && seen.may_be_corruption() ? Likeness::stands_in : Likeness::different;
+  return original.may_be_corruption() && seen.may_be_corruption() ? Likeness::stands_in
+                                                                  : Likeness::different;
 }
 
 std::string Verdict::summary() const {

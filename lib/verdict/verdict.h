@@ -12,11 +12,25 @@ namespace mpirepro {
 enum class Outcome : std::uint8_t { pass, fail, inconclusive };
 inline constexpr std::array<std::string_view, 3> outcome_names = {"pass", "fail", "inconclusive"};
 
-enum class FailureKind : std::uint8_t { wrong_result, canary, heap, asan, valgrind, crash, mpi_error, hang };
-inline constexpr std::array<std::string_view, 8> kind_names = {"wrong-result", "canary", "heap", "asan", "valgrind", "crash", "mpi-error", "hang"};
+enum class FailureKind : std::uint8_t {
+  wrong_result,
+  canary,
+  heap,
+  asan,
+  valgrind,
+  crash,
+  mpi_error,
+  hang
+};
+inline constexpr std::array<std::string_view, 8> kind_names = {
+    "wrong-result", "canary", "heap", "asan", "valgrind", "crash", "mpi-error", "hang"};
 
-inline std::string_view name_of(Outcome outcome) { return outcome_names.at(static_cast<std::size_t>(outcome)); }
-inline std::string_view name_of(FailureKind kind) { return kind_names.at(static_cast<std::size_t>(kind)); }
+inline std::string_view name_of(Outcome outcome) {
+  return outcome_names.at(static_cast<std::size_t>(outcome));
+}
+inline std::string_view name_of(FailureKind kind) {
+  return kind_names.at(static_cast<std::size_t>(kind));
+}
 std::optional<FailureKind> kind_named(std::string_view name);
 
 /// Holds no rank, address, count or process id, so it survives shrinking.
@@ -27,7 +41,9 @@ struct Signature {
 
   [[nodiscard]] std::string text() const;
   /// Memory corruption changes its symptom and its operation as it shrinks.
-  [[nodiscard]] bool may_be_corruption() const { return kind != FailureKind::wrong_result && kind != FailureKind::hang; }
+  [[nodiscard]] bool may_be_corruption() const {
+    return kind != FailureKind::wrong_result && kind != FailureKind::hang;
+  }
   bool operator==(const Signature&) const = default;
 };
 

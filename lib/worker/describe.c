@@ -15,11 +15,14 @@ static void print_choices(MPI_T_enum choices) {
   char name[name_bytes];
   int length = name_bytes;
   int count = 0;
-  if (choices == MPI_T_ENUM_NULL || MPI_T_enum_get_info(choices, &count, name, &length) != MPI_SUCCESS) return;
+  if (choices == MPI_T_ENUM_NULL ||
+      MPI_T_enum_get_info(choices, &count, name, &length) != MPI_SUCCESS)
+    return;
   for (int k = 0; k < count; k++) {
     int value = 0;
     length = name_bytes;
-    if (MPI_T_enum_get_item(choices, k, &value, name, &length) == MPI_SUCCESS) printf("\t%d=%s", value, name);
+    if (MPI_T_enum_get_item(choices, k, &value, name, &length) == MPI_SUCCESS)
+      printf("\t%d=%s", value, name);
   }
 }
 
@@ -46,7 +49,9 @@ int mpirepro_describe(void) {
     MPI_T_enum choices = MPI_T_ENUM_NULL;
     length = description_bytes;
     /* Open MPI leaves invalid indices behind when it unloads a component. */
-    if (MPI_T_cvar_get_info(k, name, &name_length, &verbosity, &type, &choices, description, &length, &binding, &scope) != MPI_SUCCESS) continue;
+    if (MPI_T_cvar_get_info(k, name, &name_length, &verbosity, &type, &choices, description,
+                            &length, &binding, &scope) != MPI_SUCCESS)
+      continue;
     if (strstr(name, "_algorithm") == NULL && strstr(name, "_ALGORITHM") == NULL) continue;
     printf("setting");
     print_field(name);

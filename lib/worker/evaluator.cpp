@@ -36,10 +36,12 @@ std::int64_t Evaluator::value(const Expr& expr) {
     case Kind::number: return expr.value;
     case Kind::variable: return (*this)[expr.value];
     case Kind::address: return reinterpret_cast<std::int64_t>(&(*this)[expr.value]);
-    case Kind::offset: return (*this)[expr.value] + value(expr.args[0]) * plan_.at(expr.value).element.bytes;
+    case Kind::offset:
+      return (*this)[expr.value] + value(expr.args[0]) * plan_.at(expr.value).element.bytes;
     case Kind::load: {
       const Element& element = plan_.at(expr.value).element;
-      return load_integer(pointer(expr.value) + value(expr.args[0]) * element.bytes, element.scalar());
+      return load_integer(pointer(expr.value) + value(expr.args[0]) * element.bytes,
+                          element.scalar());
     }
     case Kind::index: {
       const auto& table = expr.args[0].args;
@@ -71,7 +73,8 @@ bool Evaluator::vary_binary(const Expr& expr, Run& out) {
     case Kind::multiply: apply_to_run<Kind::multiply>(out, right, length_); break;
     case Kind::remainder: apply_to_run<Kind::remainder>(out, right, length_); break;
     default:
-      for (std::size_t k = 0; k < length_; ++k) out[k] = apply_operator(expr.kind, out[k], right[k]);
+      for (std::size_t k = 0; k < length_; ++k)
+        out[k] = apply_operator(expr.kind, out[k], right[k]);
   }
   return true;
 }
@@ -112,7 +115,8 @@ void Evaluator::fold_run(const plan::Fold& fold, Run& result) {
   }
 }
 
-void Evaluator::run(const plan::Sweep& sweep, std::int64_t first, std::size_t length, Run& indices, Run& values) {
+void Evaluator::run(const plan::Sweep& sweep, std::int64_t first, std::size_t length, Run& indices,
+                    Run& values) {
   Run counter;
   std::array<Run, 2> results;
   length_ = length;

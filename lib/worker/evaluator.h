@@ -20,7 +20,9 @@ template <typename Use>
 decltype(auto) with_type(const Scalar& type, Use&& use) {
   const bool is_signed = type.form == Scalar::Form::signed_integer;
   if (type.form == Scalar::Form::floating) {
-    return type.bytes == sizeof(float) ? use(0.0F) : type.bytes == sizeof(double) ? use(0.0) : use(0.0L);
+    return type.bytes == sizeof(float)    ? use(0.0F)
+           : type.bytes == sizeof(double) ? use(0.0)
+                                          : use(0.0L);
   }
   switch (type.bytes) {
     case 1: return is_signed ? use(std::int8_t{}) : use(std::uint8_t{});
@@ -40,7 +42,8 @@ class Evaluator {
 
   std::int64_t value(const Expr& expr);
   /// The indices and values of the sweep's elements from `first`, `length` of them.
-  void run(const plan::Sweep& sweep, std::int64_t first, std::size_t length, Run& indices, Run& values);
+  void run(const plan::Sweep& sweep, std::int64_t first, std::size_t length, Run& indices,
+           Run& values);
 
  private:
   /// False when `expr` is the same for the whole run; then only `out[0]` is set.

@@ -18,7 +18,8 @@ class Library {
  public:
   using Function = int (*)(const std::int64_t*);
 
-  Library(const mpirepro_binding& binding, RankRecord& record_) : record(record_), binding_(binding) {}
+  Library(const mpirepro_binding& binding, RankRecord& record_)
+      : record(record_), binding_(binding) {}
 
   /// Both throw std::runtime_error if this library lacks it.
   [[nodiscard]] Function function(std::string_view name) const;
@@ -26,7 +27,9 @@ class Library {
 
   /// Throws RankFailed if the call returns an error.
   void call(Function target, const std::int64_t* args, std::string_view operation);
-  void call(std::string_view name, std::initializer_list<std::int64_t> args) { call(function(name), args.begin(), name); }
+  void call(std::string_view name, std::initializer_list<std::int64_t> args) {
+    call(function(name), args.begin(), name);
+  }
 
   /// Keeps the rank's first failure.
   void note(std::string_view kind, std::string_view title, std::string_view detail);

@@ -32,7 +32,11 @@ void copy_visibly(void* to, const void* from, std::size_t bytes) {
 }  // namespace
 
 Machine::Machine(plan::Plan plan, const Instruments& instruments, Library& library)
-    : plan_(std::move(plan)), instruments_(instruments), library_(library), values_(plan_), memory_(plan_.variables.size()) {
+    : plan_(std::move(plan)),
+      instruments_(instruments),
+      library_(library),
+      values_(plan_),
+      memory_(plan_.variables.size()) {
   plan::Id id = 0;
   for (plan::Variable& variable : plan_.variables) {
     int width = variable.role == Role::number ? sizeof(int) : sizeof(void*);
@@ -46,12 +50,14 @@ Machine::Machine(plan::Plan plan, const Instruments& instruments, Library& libra
     widths_.push_back(width);
     ++id;
   }
-  static constexpr auto functions = user_functions(std::make_index_sequence<limits::user_operations>());
+  static constexpr auto functions =
+      user_functions(std::make_index_sequence<limits::user_operations>());
   for (std::size_t k = 0; k < plan_.user_operations.size(); ++k) {
     values_[plan_.user_operations[k].function] = as_argument(functions.at(k));
   }
   plan::walk(plan_.body, [&](const plan::Statement& statement) {
-    if (const auto* call = std::get_if<plan::Call>(&statement)) functions_[call] = library.function(call->function);
+    if (const auto* call = std::get_if<plan::Call>(&statement))
+      functions_[call] = library.function(call->function);
   });
 }
 
@@ -73,7 +79,8 @@ void Machine::reduce(std::size_t which, const std::byte* in, std::byte* inout, i
   for (std::int64_t k = 0; k < items * op.elements_per_item; ++k) {
     values_[op.counter] = k;
     const std::int64_t at = values_.value(op.index) * type.bytes;
-    const std::int64_t result = combine(op.kind, type, load_integer(in + at, type), load_integer(inout + at, type));
+    const std::int64_t result =
+        combine(op.kind, type, load_integer(in + at, type), load_integer(inout + at, type));
     with_type(type, [&](auto stored) {
       stored = static_cast<decltype(stored)>(result);
       std::memcpy(inout + at, &stored, sizeof stored);
@@ -94,7 +101,8 @@ void Machine::each_element(const plan::Sweep& sweep, Use&& use) {
     values_.run(sweep, first, length, indices, values);
     with_type(member.scalar, [&](auto zero) {
       for (std::size_t k = 0; k < length; ++k) {
-        use(base + indices[k] * variable.element.bytes, static_cast<decltype(zero)>(values[k]), indices[k]);
+        use(base + indices[k] * variable.element.bytes, static_cast<decltype(zero)>(values[k]),
+            indices[k]);
       }
     });
     ++library_.record.progress;
@@ -116,7 +124,8 @@ void Machine::operator()(const plan::Expect& s) {
   const plan::Variable& variable = plan_.at(s.sweep.buffer);
   const auto fail = [&](const std::string& place, auto expected, auto actual) {
     library_.record.operation.set(s.operation);
-    library_.note(s.canary ? "canary" : "wrong-result", s.title, fmt::format("{}: expected {}, got {}", place, +expected, +actual));
+    library_.note(s.canary ? "canary" : "wrong-result", s.title,
+                  fmt::format("{}: expected {}, got {}", place, +expected, +actual));
     throw RankFailed();
   };
   if (variable.role == Role::number) {
@@ -129,28 +138,37 @@ void Machine::operator()(const plan::Expect& s) {
     std::memcpy(&actual, place, sizeof actual);
     if (s.by_truth ? (actual == 0) == (expected == 0) : actual == expected) return;
     const std::string& member = variable.element.members[s.sweep.member].name;
-    fail(fmt::format("element {}{}{}", index - values_.value(s.origin), member.empty() ? "" : ".", member), expected, actual);
+    fail(fmt::format("element {}{}{}", index - values_.value(s.origin), member.empty() ? "" : ".",
+                     member),
+         expected, actual);
   });
 }
 
-void Machine::operator()(const plan::Declare& s) { values_[s.variable] = s.value ? values_.value(*s.value) : 0; }
+void Machine::operator()(const plan::Declare& s) {
+  values_[s.variable] = s.value ? values_.value(*s.value) : 0;
+}
 
 void Machine::operator()(const plan::Assign& s) { values_[s.variable] = values_.value(s.value); }
 
 void Machine::operator()(const plan::Allocate& s) {
   Memory& memory = memory_[static_cast<std::size_t>(s.buffer)];
-  memory = Memory(static_cast<std::size_t>(values_.value(s.count) * plan_.at(s.buffer).element.bytes), instruments_.guard_pages);
+  memory =
+      Memory(static_cast<std::size_t>(values_.value(s.count) * plan_.at(s.buffer).element.bytes),
+             instruments_.guard_pages);
   values_[s.buffer] = as_argument(memory.data());
 }
 
-void Machine::operator()(const plan::Release& s) { memory_[static_cast<std::size_t>(s.buffer)] = Memory(); }
+void Machine::operator()(const plan::Release& s) {
+  memory_[static_cast<std::size_t>(s.buffer)] = Memory();
+}
 
 void Machine::operator()(const plan::Call& s) {
   std::array<std::int64_t, 12> args;
   for (std::size_t k = 0; k < s.args.size(); ++k) {
     const Expr& arg = s.args[k];
     // A variable that MPI writes has the library's width during the call, and ours after it.
-    if (arg.kind == Expr::Kind::address && widths_[static_cast<std::size_t>(arg.value)] == sizeof(int)) {
+    if (arg.kind == Expr::Kind::address &&
+        widths_[static_cast<std::size_t>(arg.value)] == sizeof(int)) {
       const auto narrow = static_cast<int>(values_[arg.value]);
       std::memcpy(&values_[arg.value], &narrow, sizeof narrow);
     }
@@ -161,14 +179,16 @@ void Machine::operator()(const plan::Call& s) {
     if (arg.kind != Expr::Kind::address) continue;
     adopt(arg.value);
     if (plan_.at(arg.value).c_type == "MPI_Win" && s.function != "MPI_Win_free") {
-      library_.call("MPI_Win_set_errhandler", {values_[arg.value], library_.constant("MPI_ERRORS_RETURN")});
+      library_.call("MPI_Win_set_errhandler",
+                    {values_[arg.value], library_.constant("MPI_ERRORS_RETURN")});
     }
   }
 }
 
 void Machine::adopt(plan::Id variable) {
   std::int64_t& slot = values_[variable];
-  slot = load_integer(reinterpret_cast<std::byte*>(&slot), {.bytes = widths_[static_cast<std::size_t>(variable)]});
+  slot = load_integer(reinterpret_cast<std::byte*>(&slot),
+                      {.bytes = widths_[static_cast<std::size_t>(variable)]});
 }
 
 void Machine::operator()(const plan::Loop& s) {

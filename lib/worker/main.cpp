@@ -17,17 +17,20 @@ Library* current = nullptr;  // for MPI_Abort, which has no context
 
 RankRecord* map_record() {
   const Descriptor file(::open(environment_value(record_variable).c_str(), O_RDWR | O_CLOEXEC));
-  void* mapping = ::mmap(nullptr, sizeof(RankRecord), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+  void* mapping =
+      ::mmap(nullptr, sizeof(RankRecord), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
   return mapping == MAP_FAILED ? nullptr : static_cast<RankRecord*>(mapping);
 }
 
 /// A preload that is absent would pass for a cure, and one for another MPI for a bug.
 void check_preload(const char* path) {
   void* preload = ::dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
-  if (preload == nullptr) throw std::runtime_error(fmt::format("the preload {} did not load", path));
+  if (preload == nullptr)
+    throw std::runtime_error(fmt::format("the preload {} did not load", path));
   const void* theirs = ::dlsym(preload, "PMPI_Init");
   if (theirs != nullptr && theirs != ::dlsym(RTLD_DEFAULT, "PMPI_Init")) {
-    throw std::runtime_error(fmt::format("the preload {} was built for another MPI; build it with this one's mpicc", path));
+    throw std::runtime_error(fmt::format(
+        "the preload {} was built for another MPI; build it with this one's mpicc", path));
   }
 }
 
@@ -58,7 +61,8 @@ void live(Library& library, const Case& c) {
 }  // namespace
 }  // namespace mpirepro
 
-extern "C" [[gnu::visibility("default")]] int mpirepro_worker_main(const mpirepro_binding* binding, int argc, char** argv) {
+extern "C" [[gnu::visibility("default")]] int mpirepro_worker_main(const mpirepro_binding* binding,
+                                                                   int argc, char** argv) {
   using namespace mpirepro;
   RankRecord* record = map_record();
   if (record == nullptr) {
@@ -82,6 +86,7 @@ extern "C" [[gnu::visibility("default")]] int mpirepro_worker_main(const mpirepr
 
 extern "C" [[gnu::visibility("default")]] void mpirepro_worker_abort(int code) {
   if (mpirepro::current != nullptr) {
-    mpirepro::current->note("mpi-error", "MPI_Abort", fmt::format("MPI_Abort was called with code {}", code));
+    mpirepro::current->note("mpi-error", "MPI_Abort",
+                            fmt::format("MPI_Abort was called with code {}", code));
   }
 }

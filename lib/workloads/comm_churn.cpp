@@ -22,7 +22,9 @@ free reversed
 allreduce world op=max type=int count={2}
 free whole
 }}
-)", settings.number("iterations"), settings.number("groups"), settings.number("count"));
+)",
+                     settings.number("iterations"), settings.number("groups"),
+                     settings.number("count"));
 }
 
 }  // namespace
@@ -30,7 +32,9 @@ free whole
 Workload comm_churn_workload() {
   return {"comm-churn",
           "Communicators are split, duplicated and freed between collectives",
-          {{"iterations", "20", "rounds"}, {"groups", "2", "colours of the first split"}, {"count", "4", "elements in a collective", {}, 0}},
+          {{"iterations", "20", "rounds"},
+           {"groups", "2", "colours of the first split"},
+           {"count", "4", "elements in a collective", {}, 0}},
           write_comm_churn};
 }
 

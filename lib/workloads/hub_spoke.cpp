@@ -13,9 +13,12 @@ std::string write_hub_spoke(const WorkloadSettings& settings) {
   std::string gets;
   std::int64_t cells = field_alignment;  // cells that no Put covers are the canaries
   for (const std::string& field : settings.list("fields")) {
-    puts += fmt::format("put fields target=self at={} count={} lock=exclusive memory=alloc_mem\n", cells, field);
-    gets += fmt::format("get fields target=next at={} count={} lock=shared memory=alloc_mem\n", cells, field);
-    cells += (std::stoll(field) + field_alignment - 1) / field_alignment * field_alignment + field_alignment;
+    puts += fmt::format("put fields target=self at={} count={} lock=exclusive memory=alloc_mem\n",
+                        cells, field);
+    gets += fmt::format("get fields target=next at={} count={} lock=shared memory=alloc_mem\n",
+                        cells, field);
+    cells += (std::stoll(field) + field_alignment - 1) / field_alignment * field_alignment +
+             field_alignment;
   }
   const bool window_first = settings.word("teardown") == "window-first";
   return fmt::format(R"(comm strata = split world by=rank/{0}
@@ -31,20 +34,28 @@ allreduce cylinder op=lor type=int8 count=1 data=0
 barrier world
 {5}free cylinder
 free strata
-{6})", settings.number("cylinders"), cells, settings.number("iterations"), puts, gets,
+{6})",
+                     settings.number("cylinders"), cells, settings.number("iterations"), puts, gets,
                      window_first ? "free fields\n" : "", window_first ? "" : "free fields\n");
 }
 
 }  // namespace
 
 Workload hub_spoke_workload() {
-  return {"hub-spoke",
-          "Strata share fields through a window; each cylinder votes with an LOR and four diagnostics",
-          {{"iterations", "20", "rounds of Put, Get and vote"},
-           {"cylinders", "3", "ranks in a stratum"},
-           {.name = "fields", .fallback = "16", .help = "doubles in each field of the window", .is_list = true},
-           {"teardown", "window-first", "what is freed first after the last barrier", {"window-first", "comms-first"}}},
-          write_hub_spoke};
+  return {
+      "hub-spoke",
+      "Strata share fields through a window; each cylinder votes with an LOR and four diagnostics",
+      {{"iterations", "20", "rounds of Put, Get and vote"},
+       {"cylinders", "3", "ranks in a stratum"},
+       {.name = "fields",
+        .fallback = "16",
+        .help = "doubles in each field of the window",
+        .is_list = true},
+       {"teardown",
+        "window-first",
+        "what is freed first after the last barrier",
+        {"window-first", "comms-first"}}},
+      write_hub_spoke};
 }
 
 }  // namespace mpirepro

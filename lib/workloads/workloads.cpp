@@ -16,30 +16,40 @@ namespace mpirepro {
 namespace {
 
 template <typename Entry>
-const Entry& find_named(const std::vector<Entry>& entries, const std::string& name, std::string_view what) {
+const Entry& find_named(const std::vector<Entry>& entries, const std::string& name,
+                        std::string_view what) {
   std::vector<std::string_view> names;
   for (const Entry& entry : entries) {
     if (entry.name == name) return entry;
     names.push_back(entry.name);
   }
-  throw std::invalid_argument(fmt::format("there is no {} '{}'; use one of {}", what, name, fmt::join(names, ", ")));
+  throw std::invalid_argument(
+      fmt::format("there is no {} '{}'; use one of {}", what, name, fmt::join(names, ", ")));
 }
 
 std::vector<std::string> read_values(const WorkloadParameter& parameter, std::string_view text) {
   std::vector<std::string> values = split(lower_case(std::string(text)), ", \t");
   const std::size_t most = parameter.is_list ? limits::list_entries : 1;
   if (values.empty() || values.size() > most) {
-    throw std::invalid_argument(fmt::format("{} takes {}, not '{}'", parameter.name, most == 1 ? "one value" : fmt::format("1 to {} values", most), text));
+    throw std::invalid_argument(
+        fmt::format("{} takes {}, not '{}'", parameter.name,
+                    most == 1 ? "one value" : fmt::format("1 to {} values", most), text));
   }
   for (const std::string& value : values) {
     if (!parameter.choices.empty()) {
-      if (std::find(parameter.choices.begin(), parameter.choices.end(), value) != parameter.choices.end()) continue;
-      throw std::invalid_argument(fmt::format("{} cannot be '{}'; use {}", parameter.name, value, fmt::join(parameter.choices, ", ")));
+      if (std::find(parameter.choices.begin(), parameter.choices.end(), value) !=
+          parameter.choices.end())
+        continue;
+      throw std::invalid_argument(fmt::format("{} cannot be '{}'; use {}", parameter.name, value,
+                                              fmt::join(parameter.choices, ", ")));
     }
     std::int64_t number = 0;
     const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), number);
-    if (error != std::errc() || end != value.data() + value.size() || number < parameter.least || number > limits::executions) {
-      throw std::invalid_argument(fmt::format("{} must be a whole number from {} to {}, not '{}'", parameter.name, parameter.least, limits::executions, value));
+    if (error != std::errc() || end != value.data() + value.size() || number < parameter.least ||
+        number > limits::executions) {
+      throw std::invalid_argument(fmt::format("{} must be a whole number from {} to {}, not '{}'",
+                                              parameter.name, parameter.least, limits::executions,
+                                              value));
     }
   }
   return values;
@@ -48,7 +58,9 @@ std::vector<std::string> read_values(const WorkloadParameter& parameter, std::st
 }  // namespace
 
 const std::vector<Workload>& workloads() {
-  static const std::vector<Workload> all = {hub_spoke_workload(), allreduce_workload(), allgather_workload(), rma_window_workload(), comm_churn_workload()};
+  static const std::vector<Workload> all = {hub_spoke_workload(), allreduce_workload(),
+                                            allgather_workload(), rma_window_workload(),
+                                            comm_churn_workload()};
   return all;
 }
 
@@ -60,11 +72,14 @@ Case make_case(const std::string& workload, int ranks, const std::vector<std::st
   }
   for (const std::string& setting : settings) {
     const std::size_t equals = setting.find('=');
-    if (equals == std::string::npos) throw std::invalid_argument(fmt::format("--set {}: write NAME=VALUE", setting));
+    if (equals == std::string::npos)
+      throw std::invalid_argument(fmt::format("--set {}: write NAME=VALUE", setting));
     const std::string name = lower_case(trim(setting.substr(0, equals)));
-    complete.values[name] = read_values(find_named(chosen.parameters, name, workload + " parameter"), setting.substr(equals + 1));
+    complete.values[name] = read_values(
+        find_named(chosen.parameters, name, workload + " parameter"), setting.substr(equals + 1));
   }
-  Case c = parse_case(fmt::format("mpir {}\nranks {}\n{}", case_format, ranks, chosen.write(complete)), workload);
+  Case c = parse_case(
+      fmt::format("mpir {}\nranks {}\n{}", case_format, ranks, chosen.write(complete)), workload);
   validate(c);
   return c;
 }
@@ -78,9 +93,13 @@ std::vector<std::string> remarks_on(const Case& c) {
   if (std::count_if(doubling.begin(), doubling.end(), forced) < 2) return {};
   for (const Facts& facts : analyse(c).steps) {
     for (const int size : facts.sizes) {
-      if (!facts.step->is("allgather") || std::has_single_bit(static_cast<unsigned>(size))) continue;
-      return {fmt::format("the library's recursive doubling does not apply to {} ranks, which is not a power of two, so "
-                          "the library will use another algorithm; algorithm=own doubles at every size", size)};
+      if (!facts.step->is("allgather") || std::has_single_bit(static_cast<unsigned>(size)))
+        continue;
+      return {
+          fmt::format("the library's recursive doubling does not apply to {} ranks, which is not a "
+                      "power of two, so "
+                      "the library will use another algorithm; algorithm=own doubles at every size",
+                      size)};
     }
   }
   return {};

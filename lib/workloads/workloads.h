@@ -21,9 +21,13 @@ struct WorkloadParameter {
 /// A workload's parameters, checked and complete.
 class WorkloadSettings {
  public:
-  [[nodiscard]] const std::vector<std::string>& list(const std::string& name) const { return values.at(name); }
+  [[nodiscard]] const std::vector<std::string>& list(const std::string& name) const {
+    return values.at(name);
+  }
   [[nodiscard]] const std::string& word(const std::string& name) const { return list(name).at(0); }
-  [[nodiscard]] std::int64_t number(const std::string& name) const { return std::stoll(word(name)); }
+  [[nodiscard]] std::int64_t number(const std::string& name) const {
+    return std::stoll(word(name));
+  }
 
   int ranks = 1;
   std::map<std::string, std::vector<std::string>> values;

@@ -24,7 +24,8 @@ struct Refusal {
 
 TEST(CaseErrors, NameTheFileTheLineAndTheCause) {
   const std::vector<Refusal> refusals = {
-      {"allreduce world op=lor type=double", 3, "op=lor is not defined for type=double; use an integer type"},
+      {"allreduce world op=lor type=double", 3,
+       "op=lor is not defined for type=double; use an integer type"},
       {"alreduce world", 3, "unknown operation 'alreduce'"},
       {"allreduce world colour=1", 3, "has no parameter 'colour'"},
       {"allreduce op=sum", 3, "needs the name of what it acts on"},
@@ -44,7 +45,8 @@ TEST(CaseErrors, NameTheFileTheLineAndTheCause) {
       {"allreduce nowhere", 3, "no communicator named 'nowhere'"},
       {"bcast world root=4", 3, "it must be from 0 to 3"},
       {"bcast world type=int recvtype=float", 3, "signatures must match"},
-      {"type t = contiguous int count=2\nbcast world count=3 recvtype=t", 4, "not a whole number of"},
+      {"type t = contiguous int count=2\nbcast world count=3 recvtype=t", 4,
+       "not a whole number of"},
       {"type t = contiguous int count=2\nallreduce world type=t", 4, "only for predefined types"},
       {"type t = vector int count=2 length=2 stride=1", 3, "overlap"},
       {"alltoallv world count=rank inplace", 3, "the same count"},
@@ -63,8 +65,10 @@ TEST(CaseErrors, NameTheFileTheLineAndTheCause) {
       {"win w = allocate world\nput w target=0", 4, "both write rank 0's cells"},
       {"win w = allocate world\nput w lock=shared", 4, "use lock=exclusive"},
       {"win w = allocate world\nput w lock=exclusive\nget w sync=fence", 5, "epochs could mix"},
-      {"win w = allocate world\nput w lock=exclusive\nput w target=next lock=exclusive", 5, "one writing step"},
-      {"win w = allocate world count=2\nput w count=2 overlap\nget w at=1", 4, "the same cells in one epoch"},
+      {"win w = allocate world\nput w lock=exclusive\nput w target=next lock=exclusive", 5,
+       "one writing step"},
+      {"win w = allocate world count=2\nput w count=2 overlap\nget w at=1", 4,
+       "the same cells in one epoch"},
       {"win w = allocate world type=double\ncompare_and_swap w", 4, "not defined for type=double"},
       {"win w = allocate world\nfree w\ntouch w", 5, "must be marked unsafe"},
       {"ranks 5", 3, "ranks is given twice"},
@@ -72,22 +76,28 @@ TEST(CaseErrors, NameTheFileTheLineAndTheCause) {
   };
   for (const Refusal& refusal : refusals) {
     const std::string complaint = complaint_about(std::string("mpir 1\nranks 4\n") + refusal.body);
-    EXPECT_TRUE(complaint.starts_with("x.mpir:" + std::to_string(refusal.line) + ": ") && includes(complaint, refusal.cause))
+    EXPECT_TRUE(complaint.starts_with("x.mpir:" + std::to_string(refusal.line) + ": ") &&
+                includes(complaint, refusal.cause))
         << refusal.body << "\ngave: " << complaint;
   }
 }
 
 TEST(CaseErrors, CoverTheHeader) {
   EXPECT_EQ(complaint_about(""), "x.mpir:1: the case is empty; it must begin with 'mpir 1'");
-  EXPECT_EQ(complaint_about("mpir 2\n"), "x.mpir:1: this is case format 2; this mpirepro reads format 1");
+  EXPECT_EQ(complaint_about("mpir 2\n"),
+            "x.mpir:1: this is case format 2; this mpirepro reads format 1");
   EXPECT_EQ(complaint_about("mpir 1\n"), "x.mpir:1: the case has no 'ranks N' line");
-  EXPECT_EQ(complaint_about("mpir 1\nranks 0\n"), "x.mpir:2: ranks must be from 1 to 1000000, not 0");
+  EXPECT_EQ(complaint_about("mpir 1\nranks 0\n"),
+            "x.mpir:2: ranks must be from 1 to 1000000, not 0");
 }
 
 TEST(CaseErrors, SpareWhatIsLegalOrMarkedUnsafe) {
-  for (const char* body : {"allreduce world type=int8 data=rank==0?highest:0", "allreduce world type=int8 data=100 overflow",
-                           "comm c = split world by=rank/2\non rank<2 {\nbarrier c\n}", "on rank<2 {\nbarrier world unsafe\n}",
-                           "win w = allocate world count=4\nput w at=1 count=4 unsafe", "win w = allocate world\naccumulate w target=0"}) {
+  for (const char* body : {"allreduce world type=int8 data=rank==0?highest:0",
+                           "allreduce world type=int8 data=100 overflow",
+                           "comm c = split world by=rank/2\non rank<2 {\nbarrier c\n}",
+                           "on rank<2 {\nbarrier world unsafe\n}",
+                           "win w = allocate world count=4\nput w at=1 count=4 unsafe",
+                           "win w = allocate world\naccumulate w target=0"}) {
     EXPECT_EQ(complaint_about(std::string("mpir 1\nranks 4\n") + body), "accepted");
   }
 }

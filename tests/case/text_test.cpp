@@ -32,7 +32,8 @@ RC_GTEST_PROP(Order, IsStrictAndTotal, (std::uint64_t first, std::uint64_t secon
   RC_ASSERT(a == b || simpler(a, b) != simpler(b, a));
 }
 
-RC_GTEST_PROP(CaseText, DamagedTextIsReadOrRefusedButNeverCrashes, (std::uint64_t seed, std::size_t at, char byte)) {
+RC_GTEST_PROP(CaseText, DamagedTextIsReadOrRefusedButNeverCrashes,
+              (std::uint64_t seed, std::size_t at, char byte)) {
   std::string text = print_case(testing::random_case(seed));
   text[at % text.size()] = byte;
   try {
@@ -49,18 +50,24 @@ TEST(CaseText, Format1StillReadsWhole) {
   EXPECT_EQ(print_case(c), text);
   const auto steps = all_steps(c);
   for (const Operation& op : operations()) {
-    EXPECT_TRUE(std::any_of(steps.begin(), steps.end(), [&](const Step* s) { return s->op == &op; })) << op.name;
+    EXPECT_TRUE(std::any_of(steps.begin(), steps.end(), [&](const Step* s) {
+      return s->op == &op;
+    })) << op.name;
   }
 }
 
 TEST(CaseText, FilesAsPeopleSaveThemReadTheSame) {
-  const std::string clean = "mpir 1\nranks 4\nenv Mode=Fast\nrepeat 2 {\nallreduce world op=max count=size*2 inplace\n}\n";
+  const std::string clean =
+      "mpir 1\nranks 4\nenv Mode=Fast\nrepeat 2 {\nallreduce world op=max count=size*2 "
+      "inplace\n}\n";
   std::string utf16 = "\xff\xfe";
   for (const char c : clean) utf16 += {c, '\0'};
   for (const std::string& text :
-       {replace_all(clean, "\n", "\r\n"), replace_all(clean, "\n", "\r"), "\xef\xbb\xbf" + clean, replace_all(clean, " ", "\t"),
-        replace_all(clean, " ", "\xc2\xa0"), replace_all(clean, "\n", "  \n\n"), replace_all(clean, "\n", " # why\n"),
-        replace_all(replace_all(clean, "=", " = "), "*", " * "), replace_all(clean, "allreduce world op=max", "AllReduce WORLD Op=MAX"),
+       {replace_all(clean, "\n", "\r\n"), replace_all(clean, "\n", "\r"), "\xef\xbb\xbf" + clean,
+        replace_all(clean, " ", "\t"), replace_all(clean, " ", "\xc2\xa0"),
+        replace_all(clean, "\n", "  \n\n"), replace_all(clean, "\n", " # why\n"),
+        replace_all(replace_all(clean, "=", " = "), "*", " * "),
+        replace_all(clean, "allreduce world op=max", "AllReduce WORLD Op=MAX"),
         clean.substr(0, clean.size() - 1), utf16}) {
     EXPECT_EQ(print_case(parse_case(text)), print_case(parse_case(clean))) << text;
   }
@@ -68,7 +75,8 @@ TEST(CaseText, FilesAsPeopleSaveThemReadTheSame) {
 
 TEST(CaseText, ExpressionsFollowThePrecedenceOfC) {
   const auto value = [](const std::string& text) {
-    return value_at(parse_case("mpir 1\nranks 1\ncomm c = split world key=" + text).steps[0].expr("key"), 5, 8);
+    return value_at(
+        parse_case("mpir 1\nranks 1\ncomm c = split world key=" + text).steps[0].expr("key"), 5, 8);
   };
   EXPECT_EQ(value("2+3*rank-size/3"), 15);
   EXPECT_EQ(value("size-rank-1"), 2);
@@ -86,9 +94,12 @@ TEST(CaseText, RefusesWhatIsPastItsLimits) {
     return all;
   };
   const std::string head = "mpir 1\nranks 2\n";
-  for (const std::string& text : {head + repeated("repeat 2 {\n", 100'000), head + "bcast world count=" + repeated("(", 100'000),
-                                  head + "bcast world count=" + repeated("1+", 100'000) + "1", head + "bcast world count=" + repeated("!", 100'000),
-                                  head + repeated("barrier world\n", limits::steps + 1), std::string(limits::file_bytes + 1, '\n')}) {
+  for (const std::string& text : {head + repeated("repeat 2 {\n", 100'000),
+                                  head + "bcast world count=" + repeated("(", 100'000),
+                                  head + "bcast world count=" + repeated("1+", 100'000) + "1",
+                                  head + "bcast world count=" + repeated("!", 100'000),
+                                  head + repeated("barrier world\n", limits::steps + 1),
+                                  std::string(limits::file_bytes + 1, '\n')}) {
     try {
       parse_case(text);
       ADD_FAILURE() << text.substr(0, 60);
@@ -100,8 +111,10 @@ TEST(CaseText, RefusesWhatIsPastItsLimits) {
 
 TEST(Control, DropsTheDiagnosticStepsAndNothingElse) {
   const auto with = [](const std::string& body) { return parse_case("mpir 1\nranks 2\n" + body); };
-  EXPECT_EQ(print_case(without_diagnostics(with("repeat 3 {\nbarrier world mode=nonblocking overlap\nallreduce world diagnostic\n}\nbcast world"))),
-            print_case(with("repeat 3 {\nbarrier world mode=nonblocking\n}\nbcast world")));
+  EXPECT_EQ(
+      print_case(without_diagnostics(with("repeat 3 {\nbarrier world mode=nonblocking "
+                                          "overlap\nallreduce world diagnostic\n}\nbcast world"))),
+      print_case(with("repeat 3 {\nbarrier world mode=nonblocking\n}\nbcast world")));
 }
 
 }  // namespace

@@ -14,7 +14,8 @@ using Running = OnMpi;
 /// The real bugs of Open MPI 4.1 that the workloads meet. tests/regressions has both.
 bool is_known_real_bug(const std::string& workload, int ranks, const nlohmann::json& verdict) {
   return (workload == "hub-spoke" && ranks >= 5 && verdict["operation"] == "MPI_Win_allocate") ||
-         (workload == "rma-window" && ranks == 1 && verdict["signature"] == "mpi-error in MPI_Win_create: MPI_ERR_WIN");
+         (workload == "rma-window" && ranks == 1 &&
+          verdict["signature"] == "mpi-error in MPI_Win_create: MPI_ERR_WIN");
 }
 
 TEST_P(Running, EveryWorkloadPassesOnOneToNineRanks) {
@@ -34,7 +35,9 @@ TEST_P(Running, EveryWorkloadPassesOnOneToNineRanks) {
 TEST_P(Running, BothRecursiveDoublingsAreRightAtEverySize) {
   for (int ranks = 1; ranks <= 13; ++ranks) {
     const char* algorithm = ranks == 4 || ranks == 6 ? "recursive-doubling" : "own";
-    shell(fmt::format("mpirepro new allgather --ranks {} --set algorithm={} --set iterations=2 -o c.mpir", ranks, algorithm));
+    shell(fmt::format(
+        "mpirepro new allgather --ranks {} --set algorithm={} --set iterations=2 -o c.mpir", ranks,
+        algorithm));
     const Outcome run = command("run c.mpir");
     EXPECT_EQ(run.status, 0) << run;
     EXPECT_EQ(includes(run.err, "does not apply"), ranks == 6) << run;
@@ -44,7 +47,8 @@ TEST_P(Running, BothRecursiveDoublingsAreRightAtEverySize) {
 TEST_P(Running, NoInstrumentRaisesAFalseAlarm) {
   REQUIRE_PROGRAM("valgrind");
   shell("mpirepro new hub-spoke --ranks 2 --set iterations=2 -o c.mpir");
-  for (const char* instrument : {"--guard-pages", "--heap-probe", "--no-oracle --no-canaries", "--under asan", "--under valgrind"}) {
+  for (const char* instrument : {"--guard-pages", "--heap-probe", "--no-oracle --no-canaries",
+                                 "--under asan", "--under valgrind"}) {
     const Outcome run = command(fmt::format("run c.mpir {}", instrument));
     EXPECT_EQ(run.status, 0) << instrument << ": " << run;
   }
@@ -61,19 +65,27 @@ TEST_P(Running, AFailureNamesRankStepIterationExpectedAndActual) {
   EXPECT_EQ(verdict["detail"], "element 0: expected 0, got 1");
   EXPECT_EQ(command("run c.mpir --no-oracle" + planting("seventieth-call")).status, 0);
   EXPECT_EQ(command("run c.mpir --control" + planting("seventieth-call")).status, 0);
-  EXPECT_EQ(shell("MPIREPRO_CONTROL=1 mpirepro run c.mpir --mpi " + mpi() + planting("seventieth-call")).status, 0);
+  EXPECT_EQ(
+      shell("MPIREPRO_CONTROL=1 mpirepro run c.mpir --mpi " + mpi() + planting("seventieth-call"))
+          .status,
+      0);
 }
 
 TEST_P(Running, EachMemoryInstrumentSeesAnOverrunOfAResult) {
   write_case("c.mpir", 4, "allreduce world op=max");
-  for (const auto& [instrument, kind] : {std::pair{"", "canary"}, {"--guard-pages", "crash"}, {"--under asan", "asan"}}) {
-    EXPECT_EQ(command(fmt::format("run c.mpir {}{}", instrument, planting("result-overrun"))).json()["kind"], kind);
+  for (const auto& [instrument, kind] :
+       {std::pair{"", "canary"}, {"--guard-pages", "crash"}, {"--under asan", "asan"}}) {
+    EXPECT_EQ(command(fmt::format("run c.mpir {}{}", instrument, planting("result-overrun")))
+                  .json()["kind"],
+              kind);
   }
   EXPECT_EQ(command("run c.mpir --no-canaries" + planting("result-overrun")).status, 0);
 }
 
 TEST_P(Running, StagedMistakesAreCaught) {
-  for (const auto& [mistake, instrument] : {std::pair{"put-past-end", ""}, {"touch-after-free", ""}, {"free-memory-first", "--under asan"}}) {
+  for (const auto& [mistake, instrument] : {std::pair{"put-past-end", ""},
+                                            {"touch-after-free", ""},
+                                            {"free-memory-first", "--under asan"}}) {
     shell(fmt::format("mpirepro new rma-window --ranks 2 --set unsafe={} -o c.mpir", mistake));
     const Outcome run = command(fmt::format("run c.mpir {}", instrument));
     EXPECT_EQ(run.status, 1) << mistake << ": " << run;
@@ -84,7 +96,9 @@ TEST_P(Running, AHangSaysWhoWaitsWhereAndASlowJobIsNoHang) {
   write_case("hang.mpir", 3, "on rank==0 {\nallreduce world unsafe\n}");
   const auto verdict = command("run hang.mpir --timeout 4").json();
   EXPECT_EQ(verdict["signature"], "hang in MPI_Allreduce: no progress");
-  EXPECT_TRUE(verdict["detail"].get<std::string>().starts_with("rank 0 is in MPI_Allreduce (step 2, iteration 0); ranks 1-2 are ")) << verdict;
+  EXPECT_TRUE(verdict["detail"].get<std::string>().starts_with(
+      "rank 0 is in MPI_Allreduce (step 2, iteration 0); ranks 1-2 are "))
+      << verdict;
   write_case("slow.mpir", 2, "repeat 1000000000 {\nbarrier world\n}");
   EXPECT_EQ(command("run slow.mpir --timeout 2").status, 3);
 }
@@ -93,8 +107,11 @@ TEST_P(Running, ABrokenSetUpIsInconclusive) {
   REQUIRE_PROGRAM("mpicc." + other_mpi());
   write_case("c.mpir", 2, "allreduce world");
   write_file(path("text.so"), "not a library");
-  shell(fmt::format("mpicc.{} -shared -fPIC -o other.so {}", other_mpi(), shell_quote(TESTS_FOLDER "/faults/faults.c")));
-  for (const std::string& options : Arguments{"--mpiexec mpiexec." + other_mpi(), "--mpiexec true", "--mpiexec false", "--preload absent.so", "--preload text.so", "--preload other.so"}) {
+  shell(fmt::format("mpicc.{} -shared -fPIC -o other.so {}", other_mpi(),
+                    shell_quote(TESTS_FOLDER "/faults/faults.c")));
+  for (const std::string& options :
+       Arguments{"--mpiexec mpiexec." + other_mpi(), "--mpiexec true", "--mpiexec false",
+                 "--preload absent.so", "--preload text.so", "--preload other.so"}) {
     const Outcome run = command("run c.mpir " + options);
     EXPECT_EQ(run.status, 3) << options << ": " << run;
     EXPECT_EQ(run.json()["outcome"], "inconclusive");
@@ -105,12 +122,21 @@ TEST_P(Running, NothingOutlivesAJobHoweverItEnds) {
   write_case("c.mpir", 4, "win w = allocate world count=4\nrepeat 1000000000 {\nbarrier world\n}");
   for (const char* no_namespaces : {"", "1"}) {
     for (const char* signal : {"INT", "KILL"}) {
-      const Outcome ended = shell(fmt::format("MPIREPRO_NO_NAMESPACES={} timeout --foreground --preserve-status -s {} 1.5 mpirepro run c.mpir --mpi {}", no_namespaces, signal, mpi()));
+      const Outcome ended =
+          shell(fmt::format("MPIREPRO_NO_NAMESPACES={} timeout --foreground --preserve-status -s "
+                            "{} 1.5 mpirepro run c.mpir --mpi {}",
+                            no_namespaces, signal, mpi()));
       EXPECT_EQ(ended.status, std::string(signal) == "INT" ? 3 : 128 + SIGKILL) << ended;
-      for (const Stopwatch clock; !survivors().empty() && clock.seconds() < 30;) std::this_thread::sleep_for(std::chrono::milliseconds(50));
+      for (const Stopwatch clock; !survivors().empty() && clock.seconds() < 30;)
+        std::this_thread::sleep_for(std::chrono::milliseconds(50));
       TearDown();
     }
-    EXPECT_EQ(shell(fmt::format("MPIREPRO_NO_NAMESPACES={} mpirepro run c.mpir --ranks 6 --timeout 1.5 --mpi {}", no_namespaces, mpi())).status, 3);
+    EXPECT_EQ(
+        shell(fmt::format(
+                  "MPIREPRO_NO_NAMESPACES={} mpirepro run c.mpir --ranks 6 --timeout 1.5 --mpi {}",
+                  no_namespaces, mpi()))
+            .status,
+        3);
     TearDown();
   }
 }
@@ -120,7 +146,8 @@ TEST_P(Running, DoctorTriesTheMpiAndNamesTheFix) {
   EXPECT_EQ(sound.status, 0) << sound;
   const Outcome broken = command("doctor --mpiexec true");
   EXPECT_EQ(broken.status, 3);
-  EXPECT_TRUE(includes(broken.json()["checks"][0]["fix"].get<std::string>(), "--mpiexec")) << broken;
+  EXPECT_TRUE(includes(broken.json()["checks"][0]["fix"].get<std::string>(), "--mpiexec"))
+      << broken;
 }
 
 ON_BOTH_MPIS(Running);

@@ -14,7 +14,8 @@ class Shrinking : public OnMpi {
 
   /// Valgrind takes most of a small shrink's time, so most tests give it one that cannot start.
   Outcome shrink_without_valgrind(const std::string& options) {
-    return shell(fmt::format("VALGRIND_OPTS=--tool=absent mpirepro shrink {} --mpi {} --json", options, mpi()));
+    return shell(fmt::format("VALGRIND_OPTS=--tool=absent mpirepro shrink {} --mpi {} --json",
+                             options, mpi()));
   }
 
   void expect_minimal(const std::string& fault, const std::string& kind, int ranks) {
@@ -22,13 +23,15 @@ class Shrinking : public OnMpi {
     // 50 ranks in a cylinder are too many for a test, so the gather is wider instead.
     const std::string widen = fault == "negative-count" ? "s/count=3 /count=25 /" : "";
     shell(fmt::format("sed '{}' big.mpir >input.mpir", widen));
-    const Outcome shrunk = shrink_without_valgrind(fmt::format("input.mpir --attempts 40 --out {}{}", fault, planting(fault)));
+    const Outcome shrunk = shrink_without_valgrind(
+        fmt::format("input.mpir --attempts 40 --out {}{}", fault, planting(fault)));
     ASSERT_EQ(shrunk.status, 0) << shrunk;
     EXPECT_EQ(shrunk.json()["ranks"], ranks) << shrunk;
     EXPECT_EQ(shrunk.json()["kind"], kind);
     EXPECT_EQ(shrunk.json()["blame"], "library");
     EXPECT_LE(std::stoi(shell(fmt::format("wc -l <{}/repro.c", fault)).out), 50);
-    const Outcome with = shell(fmt::format("for try in $(seq 40); do {}/run.sh || exit; done", fault));
+    const Outcome with =
+        shell(fmt::format("for try in $(seq 40); do {}/run.sh || exit; done", fault));
     EXPECT_TRUE(with.status != 0 && with.status != 77) << with;
     const Outcome without = shell(fmt::format("NO_PRELOADS=1 {}/run.sh", fault));
     EXPECT_EQ(without.status, 0) << without;
@@ -42,7 +45,9 @@ TEST_P(Shrinking, PlantedFaultsEndOnTheFewestRanks) {
   const Arguments rows = split(read_file(TESTS_FOLDER "/faults/faults.tsv"), "\n");
   for (std::size_t k = 1; k < rows.size(); ++k) {
     const Arguments row = split(rows[k], "\t");
-    if (row[0].starts_with("unlucky") || (mpi() == "openmpi" && std::count(on_open_mpi.begin(), on_open_mpi.end(), row[0]) == 0)) continue;
+    if (row[0].starts_with("unlucky") ||
+        (mpi() == "openmpi" && std::count(on_open_mpi.begin(), on_open_mpi.end(), row[0]) == 0))
+      continue;
     expect_minimal(row[0], row[1], std::stoi(row[2]));
   }
 }
@@ -52,7 +57,9 @@ TEST_P(Shrinking, TheFindingSaysWhatEachInstrumentMadeOfDamageInTheLibrarysHeap)
   write_case("c.mpir", 4, "allgather world count=3");
   const Outcome shrunk = command("shrink c.mpir --out f" + planting("heap-overrun"));
   ASSERT_EQ(shrunk.status, 0) << shrunk;
-  const auto said = [&](const char* instrument) { return shrunk.json()["instruments"][instrument].get<std::string>(); };
+  const auto said = [&](const char* instrument) {
+    return shrunk.json()["instruments"][instrument].get<std::string>();
+  };
   EXPECT_FALSE(said("oracle and canaries").starts_with("canary"));
   EXPECT_TRUE(said("heap probe").starts_with("heap in MPI_Allgather")) << shrunk;
   EXPECT_EQ(said("ASan"), "asan in MPI_Allgather: heap-buffer-overflow");
@@ -63,7 +70,9 @@ TEST_P(Shrinking, TheFindingSaysWhatEachInstrumentMadeOfDamageInTheLibrarysHeap)
 }
 
 TEST_P(Shrinking, CompareTellsAVolumeDependentFaultFromAnIndependentOne) {
-  for (const auto& [fault, verdict] : {std::pair{"after-allgather", "volume-dependent"}, {"teardown-crash", "independent"}, {"none", "clean"}}) {
+  for (const auto& [fault, verdict] : {std::pair{"after-allgather", "volume-dependent"},
+                                       {"teardown-crash", "independent"},
+                                       {"none", "clean"}}) {
     const Outcome compared = command("compare big.mpir --ranks 9" + planting(fault));
     EXPECT_EQ(compared.json()["verdict"], verdict) << compared;
     EXPECT_EQ(compared.status, std::string(fault) == "none" ? 0 : 1);
@@ -72,12 +81,15 @@ TEST_P(Shrinking, CompareTellsAVolumeDependentFaultFromAnIndependentOne) {
 
 TEST_P(Shrinking, KeepsItsBestOnAnInterruptAndResumesFromThere) {
   const std::string options = "big.mpir --out f" + planting("wide-lor");
-  const Outcome interrupted = shell(fmt::format(
-      "mpirepro shrink {} --mpi {} & until grep -qs 'ranks 5' f/case.mpir || ! kill -0 $!; do sleep 0.02; done; kill -INT $!; wait $!", options, mpi()));
+  const Outcome interrupted =
+      shell(fmt::format("mpirepro shrink {} --mpi {} & until grep -qs 'ranks 5' f/case.mpir || ! "
+                        "kill -0 $!; do sleep 0.02; done; kill -INT $!; wait $!",
+                        options, mpi()));
   ASSERT_EQ(interrupted.status, 3) << interrupted;
   EXPECT_FALSE(fs::exists(path("f/finding.json")));
   EXPECT_EQ(command("run f/case.mpir --preload faults.so").status, 1);
-  EXPECT_EQ(command("shrink " + options + " --ranks 19").status, 2) << "the folder is another input's";
+  EXPECT_EQ(command("shrink " + options + " --ranks 19").status, 2)
+      << "the folder is another input's";
   ASSERT_EQ(shrink_without_valgrind(options).status, 0);
   EXPECT_EQ(shell("grep -c '\"ranks\":18' f/journal.jsonl").out, "1\n");
 }
@@ -88,7 +100,9 @@ TEST_P(Shrinking, ACaseThatPassesLeavesNoFolder) {
 }
 
 TEST_P(Shrinking, AStagedMistakeBlamesTheProgramAndIsNotKept) {
-  shell("mpirepro new rma-window --ranks 2 --set unsafe=touch-after-free --set kinds=allocate --set syncs=fence -o c.mpir");
+  shell(
+      "mpirepro new rma-window --ranks 2 --set unsafe=touch-after-free --set kinds=allocate --set "
+      "syncs=fence -o c.mpir");
   const Outcome shrunk = shrink_without_valgrind("c.mpir --out f");
   ASSERT_EQ(shrunk.status, 0) << shrunk;
   EXPECT_EQ(shrunk.json()["blame"], "program");
@@ -98,13 +112,20 @@ TEST_P(Shrinking, AStagedMistakeBlamesTheProgramAndIsNotKept) {
 TEST_P(Shrinking, AKeptFindingIsAKnownFailureUntilItPasses) {
   REQUIRE_PROGRAM("mpicc." + other_mpi());
   write_case("c.mpir", 2, "allgather world count=75");
-  ASSERT_EQ(shrink_without_valgrind("c.mpir --out 'odd $name'" + planting("negative-count")).status, 0);
-  ASSERT_EQ(shell("mpirepro keep 'odd $name' --into 'a suite' && mpirepro keep 'odd $name' --into 'a suite'").status, 0);
+  ASSERT_EQ(shrink_without_valgrind("c.mpir --out 'odd $name'" + planting("negative-count")).status,
+            0);
+  ASSERT_EQ(shell("mpirepro keep 'odd $name' --into 'a suite' && mpirepro keep 'odd $name' --into "
+                  "'a suite'")
+                .status,
+            0);
   const auto test_on = [&](const std::string& name) {
-    return shell(fmt::format("cmake -S 'a suite' -B {0} -DMPI_C_COMPILER=mpicc.{0} && ctest --test-dir {0} -V", name));
+    return shell(fmt::format(
+        "cmake -S 'a suite' -B {0} -DMPI_C_COMPILER=mpicc.{0} && ctest --test-dir {0} -V", name));
   };
   const Outcome affected = test_on(mpi());
-  EXPECT_TRUE(affected.status == 0 && includes(affected.out, "allgather-mpi-error.known-failure") && includes(affected.out, "out of 1")) << affected;
+  EXPECT_TRUE(affected.status == 0 && includes(affected.out, "allgather-mpi-error.known-failure") &&
+              includes(affected.out, "out of 1"))
+      << affected;
   const Outcome elsewhere = test_on(other_mpi());
   EXPECT_TRUE(elsewhere.status == 0 && includes(elsewhere.out, "passes on")) << elsewhere;
   shell("echo 'int mended;' | cc -shared -fPIC -x c -o faults.so -");

@@ -13,7 +13,8 @@ TEST_F(Usage, AnIllegalCaseGetsFileLineAndCause) {
   for (const char* command : {"run", "compare", "emit", "shrink --out f"}) {
     const Outcome refused = shell(fmt::format("mpirepro {} big.mpir", command));
     EXPECT_EQ(refused.status, 2);
-    EXPECT_EQ(refused.err, "big.mpir:4: op=lor is not defined for type=double; use an integer type\n");
+    EXPECT_EQ(refused.err,
+              "big.mpir:4: op=lor is not defined for type=double; use an integer type\n");
   }
 }
 
@@ -28,17 +29,22 @@ TEST_F(Usage, ACaseIsValidatedAgainAfterRanksAndControl) {
 
 TEST_F(Usage, BadArgumentsExitWithTwo) {
   write_case("c.mpir", 2, "barrier world");
-  for (const char* arguments : {"", "frobnicate", "run", "run absent.mpir", "run .", "run /dev/zero", "run c.mpir --ranks 0", "run c.mpir --env X",
-                                "run c.mpir --mpi nonesuch", "run c.mpir --under gdb", "run c.mpir --timeout -1", "new hub-spoke", "new x --ranks 2",
-                                "new hub-spoke --ranks 2 -o no/such/folder", "keep . --into suite", "shrink c.mpir"}) {
+  for (const char* arguments :
+       {"", "frobnicate", "run", "run absent.mpir", "run .", "run /dev/zero",
+        "run c.mpir --ranks 0", "run c.mpir --env X", "run c.mpir --mpi nonesuch",
+        "run c.mpir --under gdb", "run c.mpir --timeout -1", "new hub-spoke", "new x --ranks 2",
+        "new hub-spoke --ranks 2 -o no/such/folder", "keep . --into suite", "shrink c.mpir"}) {
     const Outcome refused = shell(fmt::format("mpirepro {}", arguments));
     EXPECT_TRUE(refused.status == 2 && !refused.err.empty()) << arguments << ": " << refused;
   }
 }
 
 TEST_F(Usage, EveryCommandHasExamplesInItsHelp) {
-  for (const char* command : {"doctor", "workloads", "new", "run", "compare", "shrink", "emit", "keep"}) {
-    EXPECT_TRUE(includes(shell(fmt::format("mpirepro {} --help", command)).out, fmt::format("Examples:\n  mpirepro {}", command))) << command;
+  for (const char* command :
+       {"doctor", "workloads", "new", "run", "compare", "shrink", "emit", "keep"}) {
+    EXPECT_TRUE(includes(shell(fmt::format("mpirepro {} --help", command)).out,
+                         fmt::format("Examples:\n  mpirepro {}", command)))
+        << command;
   }
 }
 
@@ -46,7 +52,8 @@ TEST_F(Usage, KeepReadsAFindingOfFormat1AndOverwritesNothing) {
   const std::string keep = "mpirepro keep " + shell_quote(TESTS_FOLDER "/finding/format1");
   ASSERT_EQ(shell(keep + " --into suite --name lor").status, 0);
   EXPECT_TRUE(read_file(path("suite/lor/affected.txt")).ends_with("\nMPICH 4.0.2\n"));
-  EXPECT_EQ(shell("echo 'int main;' >suite/lor/repro.c; " + keep + " --into suite --name lor").status, 2);
+  EXPECT_EQ(
+      shell("echo 'int main;' >suite/lor/repro.c; " + keep + " --into suite --name lor").status, 2);
   EXPECT_EQ(shell("echo mine >CMakeLists.txt; " + keep + " --into .").status, 2);
   EXPECT_EQ(read_file(path("CMakeLists.txt")), "mine\n");
 }

@@ -52,17 +52,20 @@ static int result_is_wrong(MPI_Op op, MPI_Comm comm) {
   if (planted("wide-lor")) return op == MPI_LOR && size >= 5 && rank_in(comm) == size - 1;
   if (planted("seventieth-call")) return size >= 2 && allreduces == 70;
   if (planted("after-allgather")) return op == MPI_LOR && size >= 3 && comm == last_gathered;
-  if (planted("unlucky-launch")) return op == MPI_LOR && size >= 3 && unlucky_launch && rank_in(MPI_COMM_WORLD) == 0;
+  if (planted("unlucky-launch"))
+    return op == MPI_LOR && size >= 3 && unlucky_launch && rank_in(MPI_COMM_WORLD) == 0;
   if (planted("unlucky-call")) return op == MPI_MAX && size >= 2 && one_in(100, 1);
   return 0;
 }
 
-int MPI_Allreduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm) {
+int MPI_Allreduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
+                  MPI_Comm comm) {
   unsigned char* result = recvbuf;
   const int code = PMPI_Allreduce(sendbuf, recvbuf, count, datatype, op, comm);
   allreduces++;
   if (count > 0 && result_is_wrong(op, comm)) result[0] = !result[0];
-  if (planted("result-overrun") && op == MPI_MAX && size_of(comm) >= 4) memset(result + bytes_of(count, datatype), 0, 2);
+  if (planted("result-overrun") && op == MPI_MAX && size_of(comm) >= 4)
+    memset(result + bytes_of(count, datatype), 0, 2);
   last_gathered = MPI_COMM_NULL;
   return code;
 }
@@ -77,11 +80,13 @@ static void overrun_own_heap(size_t bytes) {
   free(staging);
 }
 
-int MPI_Allgather(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf, int recvcount, MPI_Datatype recvtype, MPI_Comm comm) {
+int MPI_Allgather(const void* sendbuf, int sendcount, MPI_Datatype sendtype, void* recvbuf,
+                  int recvcount, MPI_Datatype recvtype, MPI_Comm comm) {
   const int size = size_of(comm);
   const size_t total = bytes_of(recvcount, recvtype) * (size_t)size;
   if (planted("negative-count") && size >= 2 && total >= 600) {
-    (void)fprintf(stderr, "allgather_intra_recursive_doubling: Negative count, value is -%zu\n", total);
+    (void)fprintf(stderr, "allgather_intra_recursive_doubling: Negative count, value is -%zu\n",
+                  total);
     PMPI_Comm_call_errhandler(comm, MPI_ERR_COUNT);
     return MPI_ERR_COUNT;
   }
@@ -95,16 +100,23 @@ int MPI_Barrier(MPI_Comm comm) {
   return PMPI_Barrier(comm);
 }
 
-int MPI_Get(void* origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win) {
-  const int lost = planted("short-get") && size_of(MPI_COMM_WORLD) >= 2 && origin_count >= 12 && origin_count == target_count;
-  return PMPI_Get(origin_addr, origin_count - lost, origin_datatype, target_rank, target_disp, target_count - lost, target_datatype, win);
+int MPI_Get(void* origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank,
+            MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win) {
+  const int lost = planted("short-get") && size_of(MPI_COMM_WORLD) >= 2 && origin_count >= 12 &&
+                   origin_count == target_count;
+  return PMPI_Get(origin_addr, origin_count - lost, origin_datatype, target_rank, target_disp,
+                  target_count - lost, target_datatype, win);
 }
 
-int MPI_Put(const void* origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win) {
+int MPI_Put(const void* origin_addr, int origin_count, MPI_Datatype origin_datatype,
+            int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype,
+            MPI_Win win) {
   if (planted("stray-put") && size_of(MPI_COMM_WORLD) >= 3 && origin_count > 0 && target_disp > 0) {
-    PMPI_Put(origin_addr, 1, origin_datatype, target_rank, target_disp - 1, 1, origin_datatype, win);
+    PMPI_Put(origin_addr, 1, origin_datatype, target_rank, target_disp - 1, 1, origin_datatype,
+             win);
   }
-  return PMPI_Put(origin_addr, origin_count, origin_datatype, target_rank, target_disp, target_count, target_datatype, win);
+  return PMPI_Put(origin_addr, origin_count, origin_datatype, target_rank, target_disp,
+                  target_count, target_datatype, win);
 }
 
 int MPI_Win_free(MPI_Win* win) {

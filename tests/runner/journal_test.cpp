@@ -7,13 +7,21 @@
 namespace mpirepro {
 namespace {
 
-const Verdict failure{Outcome::fail, {FailureKind::heap, "MPI_Allgather", "a \"title\""}, "detail", 2, 3, 4, "output\n", 0.5};
+const Verdict failure{Outcome::fail,
+                      {FailureKind::heap, "MPI_Allgather", "a \"title\""},
+                      "detail",
+                      2,
+                      3,
+                      4,
+                      "output\n",
+                      0.5};
 
 TEST(Journal, ReplaysEachKeysVerdictsInOrderButNoInconclusiveOne) {
   const ScratchFolder folder;
   {
     Journal journal(folder.path() / "j", "input");
-    for (const Verdict& verdict : {Verdict{Outcome::pass}, Verdict{}, failure}) journal.append("a", 2, verdict);
+    for (const Verdict& verdict : {Verdict{Outcome::pass}, Verdict{}, failure})
+      journal.append("a", 2, verdict);
     EXPECT_FALSE(journal.replay("a"));
     EXPECT_THROW(Journal(folder.path() / "j", "input"), std::runtime_error) << "it is locked";
   }
@@ -30,7 +38,8 @@ TEST(Journal, Format1OpensEvenWithATornLastLine) {
   Journal(path, "0123456789abcdef").append("b", 2, failure);
   EXPECT_THROW(Journal(path, "another"), std::invalid_argument);
   Journal journal(path, "0123456789abcdef");
-  EXPECT_EQ(journal.replay("f").value_or(Verdict{}).summary(), "wrong-result in MPI_Allreduce: wrong MPI_LOR result");
+  EXPECT_EQ(journal.replay("f").value_or(Verdict{}).summary(),
+            "wrong-result in MPI_Allreduce: wrong MPI_LOR result");
   EXPECT_EQ(journal.replay("b").value_or(Verdict{}).iteration, 4);
 }
 

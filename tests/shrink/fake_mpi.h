@@ -30,7 +30,8 @@ class FakeMpi {
     previous_ = nullptr;
     calls_.clear();
     passes_.clear();
-    return run_block(analysis, 0, static_cast<int>(analysis.steps.size())).value_or(Verdict{Outcome::pass});
+    return run_block(analysis, 0, static_cast<int>(analysis.steps.size()))
+        .value_or(Verdict{Outcome::pass});
   }
 
   std::vector<int> launches;  ///< the ranks of each
@@ -44,9 +45,12 @@ class FakeMpi {
         if (auto failure = run_block(analysis, number + 1, facts.end)) return failure;
       }
       if (facts.sizes.empty()) continue;
-      const std::int64_t bytes = facts.type != nullptr ? facts.most_elements * facts.type->layout.element.bytes : 0;
-      const FakeCall call{*analysis.input, facts, step, facts.sizes.back(), bytes, previous_, calls_[step.op]++};
-      if (const auto signature = rule_(call)) return Verdict{Outcome::fail, *signature, "", 0, number, passes_[number]};
+      const std::int64_t bytes =
+          facts.type != nullptr ? facts.most_elements * facts.type->layout.element.bytes : 0;
+      const FakeCall call{*analysis.input,  facts, step, facts.sizes.back(), bytes, previous_,
+                          calls_[step.op]++};
+      if (const auto signature = rule_(call))
+        return Verdict{Outcome::fail, *signature, "", 0, number, passes_[number]};
       ++passes_[number];
       previous_ = &step;
     }

@@ -20,7 +20,9 @@ Rule fails_if(const Signature& signature, const std::function<bool(const FakeCal
 }
 
 Rule lor_at(const std::function<bool(int)>& sizes) {
-  return fails_if(wrong, [=](const FakeCall& call) { return call.step.word("op") == "lor" && sizes(call.size); });
+  return fails_if(wrong, [=](const FakeCall& call) {
+    return call.step.word("op") == "lor" && sizes(call.size);
+  });
 }
 
 struct Result {
@@ -34,8 +36,13 @@ Result shrink_under(const Rule& rule, ShrinkInput input = {make_case("hub-spoke"
   FakeMpi mpi(rule);
   input.run = std::ref(mpi);
   Shrunk shrunk = shrink(input);
-  const std::string minimum = shrunk.history.empty() ? "" : print_case(shrunk.history.back().c).substr(std::string("mpir 1\nranks ").size());
-  return {minimum, std::ssize(mpi.launches), std::count(mpi.launches.begin(), mpi.launches.end(), input.original.ranks), std::move(shrunk)};
+  const std::string minimum =
+      shrunk.history.empty()
+          ? ""
+          : print_case(shrunk.history.back().c).substr(std::string("mpir 1\nranks ").size());
+  return {minimum, std::ssize(mpi.launches),
+          std::count(mpi.launches.begin(), mpi.launches.end(), input.original.ranks),
+          std::move(shrunk)};
 }
 
 const std::string lor = "allreduce world op=lor type=int count=1 data=0\n";
@@ -48,20 +55,23 @@ TEST(Shrink, MakesTheFailingCommunicatorTheWorld) {
 }
 
 TEST(Shrink, CostsNoMoreFromAHundredThousandRanks) {
-  const Result result = shrink_under(lor_at([](int size) { return size >= 5; }), {make_case("hub-spoke", 100'000, {})});
+  const Result result = shrink_under(lor_at([](int size) { return size >= 5; }),
+                                     {make_case("hub-spoke", 100'000, {})});
   EXPECT_EQ(result.minimum, "5\n" + lor);
   EXPECT_EQ(result.launches, -1);
   EXPECT_EQ(result.at_full_size, 1);
 }
 
 TEST(Shrink, FindsAHighThresholdExactlyFromAHundredThousandRanks) {
-  const Result result = shrink_under(lor_at([](int size) { return size >= 1000; }), {make_case("hub-spoke", 100'000, {})});
+  const Result result = shrink_under(lor_at([](int size) { return size >= 1000; }),
+                                     {make_case("hub-spoke", 100'000, {})});
   EXPECT_EQ(result.minimum, "1000\n" + lor);
   EXPECT_EQ(result.launches, -1);
 }
 
 TEST(Shrink, DoesNotAssumeThatFailureIsMonotoneInRanks) {
-  const Result band = shrink_under(lor_at([](int size) { return size == 50 || (size >= 19 && size <= 31); }));
+  const Result band =
+      shrink_under(lor_at([](int size) { return size == 50 || (size >= 19 && size <= 31); }));
   EXPECT_EQ(band.minimum, "19\n" + lor);
   EXPECT_EQ(band.launches, -1);
   const Result multiples = shrink_under(lor_at([](int size) { return size % 10 == 0; }));
@@ -73,25 +83,35 @@ TEST(Shrink, DoesNotAssumeThatFailureIsMonotoneInRanks) {
 }
 
 TEST(Shrink, TradesRanksForBytes) {
-  const Result result = shrink_under(fails_if(error, [](const FakeCall& call) { return call.step.is("allgather") && call.size >= 2 && call.size * call.bytes >= 600; }));
+  const Result result = shrink_under(fails_if(error, [](const FakeCall& call) {
+    return call.step.is("allgather") && call.size >= 2 && call.size * call.bytes >= 600;
+  }));
   EXPECT_EQ(result.minimum, "2\nallgather world type=int count=75 data=0\n");
   EXPECT_EQ(result.launches, -1);
 }
 
 TEST(Shrink, TradesRanksForRepetitions) {
-  const Result result = shrink_under(fails_if(error, [](const FakeCall& call) { return call.step.is("allgather") && call.size >= 2 && call.bytes == 12 && call.size * (call.earlier + 1) >= 900; }));
+  const Result result = shrink_under(fails_if(error, [](const FakeCall& call) {
+    return call.step.is("allgather") && call.size >= 2 && call.bytes == 12 &&
+           call.size * (call.earlier + 1) >= 900;
+  }));
   EXPECT_EQ(result.minimum, "2\nrepeat 450 {\n  allgather world type=int count=3 data=0\n}\n");
   EXPECT_EQ(result.launches, -1);
 }
 
 TEST(Shrink, TakesAllTheCallsThatItNeedsFromOneStep) {
-  const Result result = shrink_under(fails_if(wrong, [](const FakeCall& call) { return call.step.is("allreduce") && call.earlier == 69; }));
-  EXPECT_EQ(result.minimum, "1\nrepeat 70 {\n  allreduce world op=sum type=int count=1 data=0\n}\n");
+  const Result result = shrink_under(fails_if(
+      wrong, [](const FakeCall& call) { return call.step.is("allreduce") && call.earlier == 69; }));
+  EXPECT_EQ(result.minimum,
+            "1\nrepeat 70 {\n  allreduce world op=sum type=int count=1 data=0\n}\n");
   EXPECT_EQ(result.launches, -1);
 }
 
 TEST(Shrink, KeepsTheEarlierCallThatTheFailureNeeds) {
-  const Result result = shrink_under(fails_if(wrong, [](const FakeCall& call) { return call.step.word("op") == "lor" && call.size >= 3 && call.previous != nullptr && call.previous->is("allgather"); }));
+  const Result result = shrink_under(fails_if(wrong, [](const FakeCall& call) {
+    return call.step.word("op") == "lor" && call.size >= 3 && call.previous != nullptr &&
+           call.previous->is("allgather");
+  }));
   EXPECT_EQ(result.minimum, "3\nallgather world type=int count=1 data=0\n" + lor);
   EXPECT_EQ(result.launches, -1);
 }
@@ -100,18 +120,27 @@ TEST(Shrink, KeepsSiblingCommunicatorsWhenTheyMatter) {
   const Result result = shrink_under(fails_if(error, [](const FakeCall& call) {
     if (!call.step.is("allocate")) return false;
     const auto& groups = call.facts.subject->partition->groups;
-    return std::count_if(groups.begin(), groups.end(), [](const auto& group) { return group.size() > 1; }) > 1;
+    return std::count_if(groups.begin(), groups.end(),
+                         [](const auto& group) { return group.size() > 1; }) > 1;
   }));
-  EXPECT_EQ(result.minimum, "4\ncomm strata = split world by=rank/2\nwin fields = allocate strata type=int count=1\n");
+  EXPECT_EQ(
+      result.minimum,
+      "4\ncomm strata = split world by=rank/2\nwin fields = allocate strata type=int count=1\n");
   EXPECT_EQ(result.launches, -1);
 }
 
 TEST(Shrink, ForcesAnAlgorithmToGetToFewRanks) {
   ShrinkInput input{make_case("hub-spoke", 150, {})};
-  input.algorithms = [](const std::string& name) { return std::vector<Environment>{{{name, "ring"}}, {{name, "tree"}}}; };
-  const Result result = shrink_under(fails_if(wrong, [](const FakeCall& call) {
-    return call.step.word("op") == "lor" && call.size >= (call.c.env == Environment{{"allreduce", "tree"}} ? 3 : 16);
-  }), input);
+  input.algorithms = [](const std::string& name) {
+    return std::vector<Environment>{{{name, "ring"}}, {{name, "tree"}}};
+  };
+  const Result result = shrink_under(
+      fails_if(wrong,
+               [](const FakeCall& call) {
+                 return call.step.word("op") == "lor" &&
+                        call.size >= (call.c.env == Environment{{"allreduce", "tree"}} ? 3 : 16);
+               }),
+      input);
   EXPECT_EQ(result.minimum, "3\nenv allreduce=tree\n" + lor);
   EXPECT_EQ(result.launches, -1);
 }
@@ -131,14 +160,18 @@ TEST(Shrink, LetsCorruptionChangeItsSymptomForFewerRanks) {
     if (call.size >= 50) return error;
     return call.c.instruments.heap_probe ? std::optional(heap) : std::nullopt;
   });
-  EXPECT_EQ(result.minimum, "3\ninstruments oracle canaries heap_probe\nallgather world type=int count=1 data=0\n");
+  EXPECT_EQ(result.minimum,
+            "3\ninstruments oracle canaries heap_probe\nallgather world type=int count=1 data=0\n");
   EXPECT_EQ(result.shrunk.original.signature, error);
   EXPECT_EQ(result.launches, -1);
 }
 
 TEST(Shrink, TriesTheHeapProbeOnACaseThatPasses) {
-  const Result result = shrink_under(fails_if(heap, [](const FakeCall& call) { return call.step.is("allgather") && call.size >= 3 && call.c.instruments.heap_probe; }));
-  EXPECT_EQ(result.minimum, "3\ninstruments oracle canaries heap_probe\nallgather world type=int count=1 data=0\n");
+  const Result result = shrink_under(fails_if(heap, [](const FakeCall& call) {
+    return call.step.is("allgather") && call.size >= 3 && call.c.instruments.heap_probe;
+  }));
+  EXPECT_EQ(result.minimum,
+            "3\ninstruments oracle canaries heap_probe\nallgather world type=int count=1 data=0\n");
   EXPECT_EQ(result.launches, -1);
   EXPECT_EQ(result.at_full_size, 2);
 }
@@ -152,10 +185,16 @@ TEST(Shrink, PrefersTheOriginalSignatureToAPlainerParameter) {
 }
 
 TEST(Shrink, DoesNotSlipIntoABugThatNeedsNoPreload) {
-  const auto own_bug = [](const FakeCall& call) { return call.step.word("op") == "lor" && call.step.word("type") == "int"; };
+  const auto own_bug = [](const FakeCall& call) {
+    return call.step.word("op") == "lor" && call.step.word("type") == "int";
+  };
   FakeMpi bare(fails_if(wrong, own_bug));
-  const Result result = shrink_under(fails_if(wrong, [&](const FakeCall& call) { return own_bug(call) || (call.step.word("op") == "lor" && call.size >= 4); }),
-                                     {.original = make_case("hub-spoke", 150, {}), .run_bare = std::ref(bare)});
+  const Result result = shrink_under(
+      fails_if(wrong,
+               [&](const FakeCall& call) {
+                 return own_bug(call) || (call.step.word("op") == "lor" && call.size >= 4);
+               }),
+      {.original = make_case("hub-spoke", 150, {}), .run_bare = std::ref(bare)});
   EXPECT_EQ(result.minimum, "4\nallreduce world op=lor type=int8 count=1 data=0\n");
 }
 
@@ -169,7 +208,10 @@ TEST(Shrink, ReachesTheMinimumOfAFailureThatHitsThreeLaunchesInTen) {
   int exact = 0;
   for (unsigned seed = 0; seed < 40; ++seed) {
     std::mt19937 chance(seed);
-    const Shrunk shrunk = shrink({.original = make_case("hub-spoke", 150, {}), .run = [&](const Case& c) { return chance() % 10 < 3 ? mpi(c) : Verdict{Outcome::pass}; }, .attempts = 60});
+    const Shrunk shrunk = shrink(
+        {.original = make_case("hub-spoke", 150, {}),
+         .run = [&](const Case& c) { return chance() % 10 < 3 ? mpi(c) : Verdict{Outcome::pass}; },
+         .attempts = 60});
     ASSERT_TRUE(shrunk.original.failed());
     EXPECT_EQ(shrunk.history.back().c.ranks, 3) << "seed " << seed;
     exact += print_case(shrunk.history.back().c) == "mpir 1\nranks 3\n" + lor ? 1 : 0;
@@ -179,7 +221,9 @@ TEST(Shrink, ReachesTheMinimumOfAFailureThatHitsThreeLaunchesInTen) {
 
 TEST(Shrink, RaisesTheRateOfARareFailureWithALoop) {
   std::mt19937 chance(1);
-  const Result result = shrink_under(fails_if(wrong, [&](const FakeCall& call) { return call.step.word("op") == "lor" && call.size >= 2 && chance() % 10 == 0; }));
+  const Result result = shrink_under(fails_if(wrong, [&](const FakeCall& call) {
+    return call.step.word("op") == "lor" && call.size >= 2 && chance() % 10 == 0;
+  }));
   EXPECT_EQ(result.minimum, "2\nrepeat 100 {\n  " + lor + "}\n");
   EXPECT_EQ(result.shrunk.failures, result.shrunk.trials);
   EXPECT_EQ(result.launches, -1);
@@ -192,7 +236,8 @@ TEST(Shrink, TurnsToAnotherFailureOnlyIfTheOriginalShowsItToo) {
     const Result result = shrink_under([&](const FakeCall& call) -> std::optional<Signature> {
       if (call.step.word("op") != "lor" || call.size < 5) return std::nullopt;
       if (call.size == 5) return ++seen_at_five == 1 ? wrong : error;
-      return call.c.ranks == 150 && original_shows_both && ++seen_at_full_size % 2 == 0 ? error : wrong;
+      return call.c.ranks == 150 && original_shows_both && ++seen_at_full_size % 2 == 0 ? error
+                                                                                        : wrong;
     });
     EXPECT_EQ(result.minimum, (original_shows_both ? "5\n" : "6\n") + lor);
     EXPECT_EQ(result.shrunk.original.signature, original_shows_both ? error : wrong);
@@ -208,7 +253,9 @@ TEST(Shrink, GivesUpOnACaseThatPasses) {
 
 TEST(Shrink, StopsWhenTheEnvironmentBreaks) {
   int launches = 0;
-  const Trial broken = [&](const Case&) { return ++launches == 1 ? Verdict{Outcome::fail, wrong} : Verdict{.detail = "no nodes"}; };
+  const Trial broken = [&](const Case&) {
+    return ++launches == 1 ? Verdict{Outcome::fail, wrong} : Verdict{.detail = "no nodes"};
+  };
   EXPECT_THROW(shrink({make_case("hub-spoke", 150, {}), broken}), std::runtime_error);
   EXPECT_EQ(launches, 31);
 }

@@ -20,7 +20,8 @@ class Dice {
 
   Expr expr(const std::vector<Symbol>& symbols, int depth) {
     using enum Expr::Kind;
-    if (depth == 0 || below(4) == 0) return !symbols.empty() && below(2) == 0 ? Expr(pick(symbols)) : Expr(below(6) - 1);
+    if (depth == 0 || below(4) == 0)
+      return !symbols.empty() && below(2) == 0 ? Expr(pick(symbols)) : Expr(below(6) - 1);
     const auto part = [&] { return expr(symbols, depth - 1); };
     switch (below(10)) {
       case 0: return {below(2) == 0 ? negate : logical_not, {part()}};
@@ -40,8 +41,11 @@ class Dice {
       case choice: return std::string(pick(parameter.choices));
       case type: return below(2) == 0 ? pick(predefined_types()).name : pick(names(Space::type));
       case members: return pick(predefined_types()).name + "," + pick(predefined_types()).name;
-      case number: return Expr(std::clamp<std::int64_t>(below(7) - 1, parameter.range.low, parameter.range.high));
-      case list: return Expr(Expr::Kind::list, {expr(parameter.symbols, 0), expr(parameter.symbols, 0)});
+      case number:
+        return Expr(
+            std::clamp<std::int64_t>(below(7) - 1, parameter.range.low, parameter.range.high));
+      case list:
+        return Expr(Expr::Kind::list, {expr(parameter.symbols, 0), expr(parameter.symbols, 0)});
       default: return expr(parameter.symbols, 2);
     }
   }
@@ -49,7 +53,8 @@ class Dice {
   Step step(const Operation& op, int depth) {
     Step made(op.name);
     if (op.declares != Space::none) made.name = "n" + std::to_string(below(1000));
-    if (op.subject != Space::none) made.subject = pick(names(op.subject == Space::any ? Space::win : op.subject));
+    if (op.subject != Space::none)
+      made.subject = pick(names(op.subject == Space::any ? Space::win : op.subject));
     for (const Parameter& parameter : op.parameters) {
       if (below(3) == 0 && parameter.key != "unsafe") made.set(parameter.key, value(parameter));
     }
@@ -59,7 +64,9 @@ class Dice {
     return made;
   }
 
-  const Operation& pick_operation() { return operations()[static_cast<std::size_t>(below(operations().size()))]; }
+  const Operation& pick_operation() {
+    return operations()[static_cast<std::size_t>(below(operations().size()))];
+  }
 
  private:
   static std::vector<std::string> names(Space space) {
@@ -96,9 +103,11 @@ Case prelude(int ranks) {
 Case random_case(std::uint64_t seed) {
   Dice dice(seed);
   Case c = prelude(1 + dice.below(9));
-  c.instruments = {dice.below(2) == 0, dice.below(2) == 0, dice.below(2) == 0, dice.below(2) == 0, static_cast<Under>(dice.below(3))};
+  c.instruments = {dice.below(2) == 0, dice.below(2) == 0, dice.below(2) == 0, dice.below(2) == 0,
+                   static_cast<Under>(dice.below(3))};
   c.ranks_per_node = dice.below(3);
-  for (int k = dice.below(8); k > 0; --k) c.env["SETTING"] += dice.pick(std::string_view("a #\"'\\\n\t=\xe9x0"));
+  for (int k = dice.below(8); k > 0; --k)
+    c.env["SETTING"] += dice.pick(std::string_view("a #\"'\\\n\t=\xe9x0"));
   for (int k = 0; k < 8; ++k) c.steps.push_back(dice.step(dice.pick_operation(), 2));
   return c;
 }

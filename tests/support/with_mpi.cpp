@@ -24,8 +24,11 @@ std::ostream& operator<<(std::ostream& stream, const Outcome& outcome) {
 
 void InFolder::SetUp() {
   // Jobs talk over shared memory only, and keep their workers in the build folder.
-  const Variables settings = {{"OMPI_MCA_pml", "ob1"}, {"OMPI_MCA_btl", "^tcp,openib,ofi,uct"}, {"OMPI_MCA_oob_tcp_if_include", "lo"},
-                              {"UCX_TLS", "self,sm"}, {"MPIREPRO_CACHE", installed_file("") / "../../cache"}};
+  const Variables settings = {{"OMPI_MCA_pml", "ob1"},
+                              {"OMPI_MCA_btl", "^tcp,openib,ofi,uct"},
+                              {"OMPI_MCA_oob_tcp_if_include", "lo"},
+                              {"UCX_TLS", "self,sm"},
+                              {"MPIREPRO_CACHE", installed_file("") / "../../cache"}};
   for (const auto& [name, value] : settings) ::setenv(name.c_str(), value.c_str(), 1);
   fs::create_directory(path("tmp"));
   shared_memory_ = names_in("/dev/shm");
@@ -49,13 +52,16 @@ std::vector<int> InFolder::survivors() const {
   for (const std::string& name : names_in("/proc")) {
     std::ostringstream settings;
     if (std::isdigit(name[0]) != 0) settings << std::ifstream("/proc/" + name + "/environ").rdbuf();
-    if (includes(settings.str(), "TEST_FOLDER=" + folder_.path().string())) found.push_back(std::stoi(name));
+    if (includes(settings.str(), "TEST_FOLDER=" + folder_.path().string()))
+      found.push_back(std::stoi(name));
   }
   return found;
 }
 
 Outcome InFolder::shell(const std::string& command) {
-  const Captured result = capture({"bash", "-c", fmt::format("cd \"$TEST_FOLDER\" && {{ {}\n}} 2>stderr", command)}, environment(), 600);
+  const Captured result =
+      capture({"bash", "-c", fmt::format("cd \"$TEST_FOLDER\" && {{ {}\n}} 2>stderr", command)},
+              environment(), 600);
   return {result.status, result.output, read_file(path("stderr"))};
 }
 
@@ -68,14 +74,18 @@ void OnMpi::SetUp() {
   REQUIRE_PROGRAM("mpicc." + mpi());
 }
 
-Outcome OnMpi::command(const std::string& arguments) { return shell(fmt::format("mpirepro {} --mpi {} --json", arguments, mpi())); }
+Outcome OnMpi::command(const std::string& arguments) {
+  return shell(fmt::format("mpirepro {} --mpi {} --json", arguments, mpi()));
+}
 
 std::string OnMpi::planting(const std::string& fault) {
   if (!fs::exists(path("faults.so"))) {
-    const Outcome built = shell(fmt::format("mpicc.{} -shared -fPIC -gdwarf-4 -o faults.so {}", mpi(), shell_quote(TESTS_FOLDER "/faults/faults.c")));
+    const Outcome built = shell(fmt::format("mpicc.{} -shared -fPIC -gdwarf-4 -o faults.so {}",
+                                            mpi(), shell_quote(TESTS_FOLDER "/faults/faults.c")));
     EXPECT_EQ(built.status, 0) << built;
   }
-  return fmt::format(" --preload faults.so --env PLANTED_FAULT={}{}", fault, mpi() == "openmpi" ? " --env OMPI_MCA_osc=sm,pt2pt" : "");
+  return fmt::format(" --preload faults.so --env PLANTED_FAULT={}{}", fault,
+                     mpi() == "openmpi" ? " --env OMPI_MCA_osc=sm,pt2pt" : "");
 }
 
 }  // namespace mpirepro::testing

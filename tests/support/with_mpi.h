@@ -9,10 +9,10 @@
 #include "support/text.h"
 
 /// A missing tool is a visible skip for users, and a failure in CI.
-#define REQUIRE_PROGRAM(name)                                                             \
-  if (!mpirepro::find_program(name)) {                                                    \
+#define REQUIRE_PROGRAM(name)                                                              \
+  if (!mpirepro::find_program(name)) {                                                     \
     ASSERT_NE(mpirepro::environment_value("CI"), "true") << (name) << " is not installed"; \
-    GTEST_SKIP() << (name) << " is not installed";                                        \
+    GTEST_SKIP() << (name) << " is not installed";                                         \
   }
 
 namespace mpirepro::testing {
@@ -56,7 +56,8 @@ class OnMpi : public InFolder, public ::testing::WithParamInterface<const char*>
   std::string planting(const std::string& fault);
 };
 
-#define ON_BOTH_MPIS(suite) \
-  INSTANTIATE_TEST_SUITE_P(, suite, ::testing::Values("openmpi", "mpich"), [](const auto& mpi) { return mpi.param; })
+#define ON_BOTH_MPIS(suite)                                                \
+  INSTANTIATE_TEST_SUITE_P(, suite, ::testing::Values("openmpi", "mpich"), \
+                           [](const auto& mpi) { return mpi.param; })
 
 }  // namespace mpirepro::testing

@@ -17,7 +17,13 @@ using Phase = RankRecord::Phase;
 Evidence running_job(int ranks) {
   Evidence evidence{.ranks = ranks};
   for (int rank = 0; rank < ranks; ++rank) {
-    RankRecord record{.world = ranks, .phase = Phase::running, .step = 4, .in_call = 1, .iteration = 7, .progress = 50, .rank = rank};
+    RankRecord record{.world = ranks,
+                      .phase = Phase::running,
+                      .step = 4,
+                      .in_call = 1,
+                      .iteration = 7,
+                      .progress = 50,
+                      .rank = rank};
     record.operation.set("MPI_Allreduce");
     evidence.started.push_back({record, ""});
   }
@@ -47,7 +53,9 @@ TEST(Judge, PassesOnlyWithEvidenceFromEveryRank) {
       [](Evidence& e) { e.started[1].record.world = 1; },
       [](Evidence& e) { e.started[1].record.phase = Phase::finalizing; },
       [](Evidence& e) { e.started[1].record.ending = RankRecord::Ending::none; },
-      [](Evidence& e) { e.started[1].output = "ERROR: ld.so: object 'x.so' from LD_PRELOAD cannot be preloaded"; },
+      [](Evidence& e) {
+        e.started[1].output = "ERROR: ld.so: object 'x.so' from LD_PRELOAD cannot be preloaded";
+      },
   };
   for (const auto& spoil : gaps) {
     Evidence evidence = finished_job(3);
@@ -70,7 +78,8 @@ TEST(Judge, CallsNoKillFromOutsideABugNorWhatFollowsFromIt) {
   Evidence evidence = running_job(2);
   end_rank(evidence.started[0].record, RankRecord::Ending::signal, SIGKILL, 10);
   end_rank(evidence.started[1].record, RankRecord::Ending::signal, SIGBUS, 20);
-  EXPECT_EQ(judge(evidence).summary(), "inconclusive: rank 0 was ended from outside (Killed), perhaps for want of memory");
+  EXPECT_EQ(judge(evidence).summary(),
+            "inconclusive: rank 0 was ended from outside (Killed), perhaps for want of memory");
 }
 
 TEST(Judge, CallsNoFailureInInitOrOnAFullDiskABug) {
@@ -86,12 +95,15 @@ TEST(Judge, CallsNoFailureInInitOrOnAFullDiskABug) {
 
 TEST(Judge, SaysWhoWaitsWhereInAHang) {
   Evidence evidence = running_job(150);
-  for (std::size_t rank = 1; rank < 150; ++rank) evidence.started[rank].record.phase = Phase::finalizing;
+  for (std::size_t rank = 1; rank < 150; ++rank)
+    evidence.started[rank].record.phase = Phase::finalizing;
   evidence.ending = Evidence::Ending::stalled;
   EXPECT_EQ(judge(evidence).summary(), "hang in MPI_Allreduce: no progress");
-  EXPECT_EQ(judge(evidence).detail, "rank 0 is in MPI_Allreduce (step 5, iteration 7); ranks 1-149 are in MPI_Finalize");
+  EXPECT_EQ(judge(evidence).detail,
+            "rank 0 is in MPI_Allreduce (step 5, iteration 7); ranks 1-149 are in MPI_Finalize");
   evidence.ending = Evidence::Ending::timed_out;
-  EXPECT_EQ(judge(evidence).outcome, Outcome::inconclusive) << "a job that is only slow does not hang";
+  EXPECT_EQ(judge(evidence).outcome, Outcome::inconclusive)
+      << "a job that is only slow does not hang";
 }
 
 TEST(Output, EachRealSampleGivesItsSignature) {
@@ -102,7 +114,11 @@ TEST(Output, EachRealSampleGivesItsSignature) {
     const std::string output = text.substr(text.find('\n') + 1);
     const auto symptom = find_symptom(output);
     const auto excuse = find_excuse(output);
-    EXPECT_EQ("expect: " + (excuse ? "inconclusive" : symptom ? symptom->signature.text() : "nothing"), first_lines(text, 1)) << entry.path();
+    EXPECT_EQ("expect: " + (excuse    ? "inconclusive"
+                            : symptom ? symptom->signature.text()
+                                      : "nothing"),
+              first_lines(text, 1))
+        << entry.path();
     ++count;
   }
   EXPECT_GE(count, 10);

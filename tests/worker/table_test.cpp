@@ -22,19 +22,31 @@ class Table : public InFolder {
   std::string disagreement(const Case& c, const Installation& mpi) {
     write_file(path("case.mpir"), print_case(c));
     write_file(path("case.c"), emit_c(lower(c, {}), {}));
-    mpi.compile({path("case.c")}, path("emitted"), {"-std=c99", "-O0", "-Wall", "-Wextra", "-Werror", "-Wno-stringop-overread", "-Wno-stringop-overflow"});
+    mpi.compile({path("case.c")}, path("emitted"),
+                {"-std=c99", "-O0", "-Wall", "-Wextra", "-Werror", "-Wno-stringop-overread",
+                 "-Wno-stringop-overflow"});
     std::array<std::string, 2> traces;
     for (const int side : {0, 1}) {
       const ScratchFolder folder(path("tmp"));
       const std::string script = fmt::format(
-          R"(r=${{PMI_RANK:-$OMPI_COMM_WORLD_RANK}}; export TRACE_FILE="$0/$r"; [ $((r % 2)) = {} ] && exec "$1"; shift; exec "$@")", side);
-      const Job job{c.ranks, {"sh", "-c", script, folder.path(), path("emitted"), worker_for(mpi), installed_file("libmpirepro-worker.so"), path("case.mpir")},
-                    {}, {path("trace.so"), installed_file("libmpirepro-yield.so")}, false, 10, 10};
-      const Verdict verdict = judge(launch({{mpi.launcher}, launcher_environment()}, job, folder.path()));
+          R"(r=${{PMI_RANK:-$OMPI_COMM_WORLD_RANK}}; export TRACE_FILE="$0/$r"; [ $((r % 2)) = {} ] && exec "$1"; shift; exec "$@")",
+          side);
+      const Job job{c.ranks,
+                    {"sh", "-c", script, folder.path(), path("emitted"), worker_for(mpi),
+                     installed_file("libmpirepro-worker.so"), path("case.mpir")},
+                    {},
+                    {path("trace.so"), installed_file("libmpirepro-yield.so")},
+                    false,
+                    10,
+                    10};
+      const Verdict verdict =
+          judge(launch({{mpi.launcher}, launcher_environment()}, job, folder.path()));
       if (!verdict.passed()) return verdict.summary() + "\n" + verdict.detail;
       for (int rank = 0; rank < c.ranks; ++rank) {
-        for (const std::string& line : split(read_file(folder.path() / std::to_string(rank)), "\n")) {
-          if (!includes(line, "errhandler")) traces.at(static_cast<std::size_t>(side)) += line + "\n";
+        for (const std::string& line :
+             split(read_file(folder.path() / std::to_string(rank)), "\n")) {
+          if (!includes(line, "errhandler"))
+            traces.at(static_cast<std::size_t>(side)) += line + "\n";
         }
       }
     }
@@ -47,10 +59,14 @@ class Table : public InFolder {
 TEST_F(Table, WorkerAndEmittedProgramMakeTheSameCallsWithTheSameData) {
   REQUIRE_PROGRAM("mpicc.mpich");
   REQUIRE_PROGRAM("mpicc.openmpi");
-  ASSERT_EQ(capture({"cc", "-shared", "-fPIC", "-o", path("trace.so"), TESTS_FOLDER "/support/trace.c", "-I", installed_file("")}).output, "");
+  ASSERT_EQ(capture({"cc", "-shared", "-fPIC", "-o", path("trace.so"),
+                     TESTS_FOLDER "/support/trace.c", "-I", installed_file("")})
+                .output,
+            "");
   std::vector<Installation> mpis = {find_mpi("mpich"), find_mpi("openmpi")};
   // For a longer search: TABLE_SEEDS=50, and a third library as TABLE_MPI.
-  if (!environment_value("TABLE_MPI").empty()) mpis.insert(mpis.begin(), find_mpi(environment_value("TABLE_MPI")));
+  if (!environment_value("TABLE_MPI").empty())
+    mpis.insert(mpis.begin(), find_mpi(environment_value("TABLE_MPI")));
   const int seeds = std::stoi("0" + environment_value("TABLE_SEEDS"));
   std::uint64_t seed = 0;
   for (int round = 0; round < std::max(seeds, 2); ++round) {

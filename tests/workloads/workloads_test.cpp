@@ -18,8 +18,10 @@ TEST(Workloads, AreValidAtAnyRankCountAndWithEveryChoice) {
       EXPECT_FALSE(lower(c, {}).body.empty());
       EXPECT_TRUE(is_valid(without_diagnostics(c)));
       for (const WorkloadParameter& parameter : workload.parameters) {
-        for (const std::string_view choice : ranks > 150 ? std::vector<std::string_view>() : parameter.choices) {
-          EXPECT_NO_THROW(make_case(name, ranks, {std::string(parameter.name) + "=" + std::string(choice)}));
+        for (const std::string_view choice :
+             ranks > 150 ? std::vector<std::string_view>() : parameter.choices) {
+          EXPECT_NO_THROW(
+              make_case(name, ranks, {std::string(parameter.name) + "=" + std::string(choice)}));
         }
       }
     }
@@ -48,7 +50,8 @@ TEST(Workloads, SayWhenForcedRecursiveDoublingDoesNotApply) {
 }
 
 TEST(Workloads, RefuseBadSettings) {
-  for (const char* setting : {"iterations", "iterations=0", "iterations=2x", "iterations=1,2", "colour=1", "teardown=never", "fields="}) {
+  for (const char* setting : {"iterations", "iterations=0", "iterations=2x", "iterations=1,2",
+                              "colour=1", "teardown=never", "fields="}) {
     EXPECT_THROW(make_case("hub-spoke", 4, {setting}), std::invalid_argument) << setting;
   }
   EXPECT_THROW(make_case("hub", 4, {}), std::invalid_argument);

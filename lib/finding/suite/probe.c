@@ -1,4 +1,5 @@
-/* With no argument, prints the library's version. With one, checks that it runs on so many ranks. */
+/* With no argument, prints the library's version. With one, checks that it runs on so many ranks.
+ */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
