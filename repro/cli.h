@@ -38,7 +38,7 @@ struct CaseOptions {
   bool control = false;
 
   void add_to(CLI::App& command, bool with_control);
-  /// Validated as written, and again as changed. `ranks` and `control` are applied.
+  /// With `ranks` and `control` applied, and validated after each.
   [[nodiscard]] Case load() const;
 };
 

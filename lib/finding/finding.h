@@ -31,6 +31,9 @@ struct Finding {
   Variables inherited;                ///< MPI's settings in the environment that mpirepro ran in
 };
 
+/// The seconds after which the case's C program counts as hung. See `Program::yields`.
+double time_limit(const Case& c, const Setup& setup, bool yields);
+
 /// Emits the smallest case of the history that fails as a C program too.
 std::optional<Proof> prove(Runner& runner, const Shrunk& shrunk);
 

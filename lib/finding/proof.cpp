@@ -20,28 +20,18 @@ std::vector<std::string> opening_comment(const Failing& failing, const std::stri
           culprit == "library" ? "Exits 0 on a correct MPI. run.sh has the settings." : reason};
 }
 
-/// Long enough for every call to take a scheduler's time slice on each rank, as spinning ones do.
-double patience(const Failing& failing, const Setup& setup) {
-  std::int64_t calls = 0;
-  for (const Facts& facts : analyse(failing.c).steps) calls += facts.executions;
-  const bool hangs = failing.verdict.signature.kind == FailureKind::hang;
-  const double seconds = (hangs ? 3 : 15) + failing.c.ranks * (0.3 + static_cast<double>(calls) *
-                                                                         (hangs ? 0.001 : 0.02));
-  return setup.valgrind ? 10 * seconds : seconds;
-}
-
 /// The programs that might show the failure, plainest first.
 std::vector<Program> programs_for(const Failing& failing, const std::string& version) {
   const Case& c = failing.c;
   const FailureKind kind = failing.verdict.signature.kind;
   const int step = failing.verdict.step;
+  const bool hangs = kind == FailureKind::hang;
   std::vector<Program> programs;
   const auto add = [&](const Checks& checks, bool heap_buffers, const Setup& setup) {
     const EmitOptions options{
         heap_buffers, kind == FailureKind::mpi_error ? failing.verdict.signature.operation : "",
         opening_comment(failing, version)};
-    Program program{emit_c(lower(c, checks), options), c.ranks, setup, patience(failing, setup),
-                    kind == FailureKind::hang};
+    Program program{emit_c(lower(c, checks), options), c.ranks, setup, time_limit(c, setup, hangs), hangs};
     if (std::none_of(programs.begin(), programs.end(), [&](const Program& p) {
           return p.source == program.source && p.setup == setup;
         })) {
@@ -117,6 +107,14 @@ double rate_of(const Proof& proof) {
 }
 
 }  // namespace
+
+double time_limit(const Case& c, const Setup& setup, bool yields) {
+  std::int64_t calls = 0;
+  for (const Facts& facts : analyse(c).steps) calls += facts.executions;
+  // Among ranks that spin, each call can take a scheduler's time slice on each rank.
+  const double seconds = (yields ? 3 : 10) + c.ranks * (0.3 + static_cast<double>(calls) * (yields ? 0.001 : 0.02));
+  return setup.valgrind ? 10 * seconds : seconds;
+}
 
 std::optional<Proof> prove(Runner& runner, const Shrunk& shrunk) {
   const bool sure = shrunk.failures == shrunk.trials && !shrunk.looped;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "case/analysis.h"
 #include "case/text.h"
 #include "emit/emit.h"
 #include "mpi/cache.h"
@@ -15,6 +16,18 @@ std::string identity_of(const Setup& setup) {
       fmt::format("{} {} {}", fmt::join(setup.cflags, " "), setup.malloc_checks, setup.valgrind);
   for (const auto& [name, value] : setup.env) text += fmt::format("\n{}={}", name, value);
   return text;
+}
+
+/// One call makes no visible progress, so a big one must not pass for a hang.
+double longest_transfer(const Case& c) {
+  constexpr double slow_bytes_per_second = 1e8;
+  double most_bytes = 0;
+  for (const Facts& facts : analyse(c).steps) {
+    if (facts.type == nullptr || facts.sizes.empty()) continue;
+    const int blocks = facts.step->op->has(trait::receives_each) ? facts.sizes.back() : 1;
+    most_bytes = std::max(most_bytes, static_cast<double>(facts.most_elements * facts.type->layout.element.bytes * blocks));
+  }
+  return most_bytes * c.ranks / slow_bytes_per_second;
 }
 
 /// Keeps the waiting ranks of MPICH and its relatives off the cores. Open MPI sees to that itself.
@@ -44,7 +57,7 @@ Verdict Runner::run(const Case& c, Manner manner) {
         {workers_[setup.cflags], installed_file("libmpirepro-worker.so"), folder / "case.mpir"});
     for (const fs::path& preload : job.preloads)
       job.command.push_back(loadable_name(preload, folder));
-    job.stall_seconds = (manner.hasty ? 1 : 10) * (setup.valgrind ? 10 : 1);
+    job.stall_seconds = ((manner.hasty ? 1 : 10) + longest_transfer(c)) * (setup.valgrind ? 10 : 1);
   });
 }
 
@@ -63,7 +76,7 @@ Verdict Runner::run(const Program& program, Manner manner) {
                    }
                    job.command.push_back(executable);
                    job.marked = false;
-                   job.timeout = settings_.timeout.value_or(program.seconds);
+                   job.timeout = std::min(settings_.timeout.value_or(program.seconds), program.seconds);
                  });
 }
 

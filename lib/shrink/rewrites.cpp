@@ -8,15 +8,17 @@
 namespace mpirepro {
 namespace {
 
-constexpr std::int64_t affordable_steps = 20'000;
-
-std::int64_t executed_steps(const std::vector<Step>& steps) {
-  std::int64_t count = 0;
+std::int64_t work_of(const std::vector<Step>& steps) {
+  constexpr std::int64_t life_of_an_object = 10;
+  std::int64_t work = 0;
   for (const Step& step : steps) {
-    const bool block = step.op->family == Operation::Family::block;
-    count += block ? executed_steps(step.body) * (step.is("repeat") ? step.number("times") : 1) : 1;
+    if (step.op->family == Operation::Family::block) {
+      work += work_of(step.body) * (step.is("repeat") ? step.number("times") : 1);
+    } else {
+      work += step.name.empty() ? 1 : life_of_an_object;
+    }
   }
-  return count;
+  return work;
 }
 
 int descendants(const Step& step) {
@@ -48,9 +50,8 @@ Case looped(Case c, std::int64_t times) {
   return c;
 }
 
-std::int64_t affordable_loop(const Case& c, std::int64_t wanted) {
-  return std::clamp<std::int64_t>(
-      affordable_steps / std::max<std::int64_t>(executed_steps(c.steps), 1), 1, wanted);
+std::int64_t loop_within(const Case& c, std::int64_t work) {
+  return std::max<std::int64_t>(work / std::max<std::int64_t>(work_of(c.steps), 1), 1);
 }
 
 Case scaled(Case c, std::int64_t factor) {

@@ -1,6 +1,8 @@
 // Changes to a case that several passes make. Steps are named by number, as in `all_steps`.
 #pragma once
 
+#include <algorithm>
+
 #include "case/case.h"
 
 namespace mpirepro {
@@ -8,8 +10,15 @@ namespace mpirepro {
 /// The whole case in a loop, unless `times` is 1.
 Case looped(Case c, std::int64_t times);
 
-/// At most `wanted`, and no more than keeps a launch of the looped case short.
-std::int64_t affordable_loop(const Case& c, std::int64_t wanted);
+/// Work is counted in small collectives. This much keeps a launch short.
+inline constexpr std::int64_t affordable_work = 20'000;
+
+/// The longest loop round the case that stays within this much work; at least 1.
+std::int64_t loop_within(const Case& c, std::int64_t work);
+
+inline std::int64_t affordable_loop(const Case& c, std::int64_t wanted) {
+  return std::min(wanted, loop_within(c, affordable_work));
+}
 
 /// With every count and offset multiplied.
 Case scaled(Case c, std::int64_t factor);

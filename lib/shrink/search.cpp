@@ -25,32 +25,28 @@ constexpr double fairly_sure = 0.9;
 }  // namespace
 
 int trials_to_trust(double rate, double chance) {
-  return rate >= 1
-             ? 1
-             : static_cast<int>(std::ceil(std::log(chance) / std::log(1 - std::max(rate, rare))));
+  return rate >= 1 ? 1 : static_cast<int>(std::ceil(std::log(chance) / std::log(1 - std::max(rate, rare))));
 }
 
-Search::Search(const ShrinkInput& input_, const Verdict& failure, int passes)
-    : input(input_), target_(failure.signature) {
+Search::Search(const ShrinkInput& input_, const Verdict& failure, int passes) : input(input_), target_(failure.signature) {
   tallies_[print_case(input.original)] = {passes + 1, 1, 0, failure};
   // A rough guess will do until a small case makes measuring cheap.
   if (passes > 0) rate_ = fairly_sure;
-  adopt(input.original, failure);
-  trusted_ = {history_.size(), best_, loop_};
+  adopt(input.original, 1, failure);
+  trusted_ = {history_.size(), best_, work_};
 }
 
 bool Search::matches(const Verdict& verdict) const {
   return verdict.failed() && compare(target_, verdict.signature) != Likeness::different;
 }
 
-const Search::Tally* Search::sample(const Case& c, std::int64_t loop, int trials,
-                                    bool until_failure) {
+const Search::Tally* Search::sample(const Case& c, std::int64_t loop, int trials, bool until_failure) {
   const Case launched = looped(c, loop);
   if (loop > 1 && !is_valid(launched)) return nullptr;
   Tally& tally = tallies_[print_case(launched)];
-  for (int retries = 0;
-       tally.trials < trials && !(until_failure && (tally.failures > 0 || tally.others > 2));) {
-    const Verdict verdict = input.run(launched);
+  const auto decided = [&] { return until_failure && (tally.failures > 0 || tally.others > 2); };
+  for (int retries = 0; tally.trials < trials && !decided();) {
+    Verdict verdict = input.run(launched);
     if (verdict.outcome == Outcome::inconclusive) {
       if (++inconclusive_in_a_row_ == inconclusive_limit) {
         throw std::runtime_error("launch after launch is inconclusive: " + verdict.detail);
@@ -60,43 +56,47 @@ const Search::Tally* Search::sample(const Case& c, std::int64_t loop, int trials
     }
     inconclusive_in_a_row_ = 0;
     ++tally.trials;
-    if (!matches(verdict)) {
-      tally.others += verdict.failed() ? 1 : 0;
-      if (verdict.failed()) {
-        tally.other = verdict.signature;
-        ++rivals_;
-      }
-    } else if (++tally.failures == 1 || verdict.signature == target_) {
-      tally.failure = verdict;
+    if (loop > 1 && verdict.step >= 0) --verdict.step;
+    if (matches(verdict)) {
+      if (++tally.failures == 1 || verdict.signature == target_) tally.failure = verdict;
+    } else if (verdict.failed()) {
+      ++tally.others;
+      tally.other = verdict.signature;
+      ++rivals_;
     }
   }
   return &tally;
 }
 
+const Search::Tally* Search::fails_often(const Case& c, std::int64_t loop, int trials, int misses) {
+  const Tally* tally = nullptr;
+  for (int k = 1; k <= trials; ++k) {
+    tally = sample(c, loop, k, false);
+    if (tally == nullptr || tally->trials - tally->failures > misses) return nullptr;
+  }
+  return tally;
+}
+
 Search::Answer Search::consider(const Case& candidate, Care care) {
   if (!simpler(candidate, best()) || !is_valid(candidate)) return Answer::passes;
-  const int trials =
-      care == Care::glance ? 1 : trials_to_trust(rate_, care == Care::great ? 0.005 : 0.05);
-  const Tally* tally = sample(candidate, loop_, trials, true);
+  const int trials = care == Care::glance ? 1 : trials_to_trust(rate_, care == Care::great ? 0.005 : 0.05);
+  const std::int64_t loop = loop_within(candidate, work_);
+  const Tally* tally = sample(candidate, loop, trials, true);
   if (tally == nullptr) return Answer::unclear;
   if (tally->failures == 0) return tally->others > 0 ? Answer::unclear : Answer::passes;
-  const bool trades_signature =
-      verdict().signature == target_ && tally->failure.signature != target_;
+  const bool trades_signature = verdict().signature == target_ && tally->failure.signature != target_;
   if (trades_signature && !lenient && !is_flaky()) return Answer::unclear;
-  Verdict failure = tally->failure;
-  if (!needs_preloads(candidate, failure)) return Answer::unclear;
-  if (loop_ > 1 && failure.step >= 0) --failure.step;
-  adopt(candidate, failure);
+  if (!needs_preloads(looped(candidate, loop), tally->failure)) return Answer::unclear;
+  adopt(candidate, loop, tally->failure);
   return Answer::accepted;
 }
 
-bool Search::needs_preloads(const Case& candidate, const Verdict& failure) {
+bool Search::needs_preloads(const Case& launched, const Verdict& failure) {
   if (!input.run_bare || preloads_matter_ == false) return true;
   // The bug that a changed signature slipped into may be a flaky one.
   const int trials = failure.signature == target_ ? 1 : 3;
   Verdict bare{Outcome::pass};
-  for (int k = 0; k < trials && !bare.failed(); ++k)
-    bare = input.run_bare(looped(candidate, loop_));
+  for (int k = 0; k < trials && !bare.failed(); ++k) bare = input.run_bare(launched);
   // Once a case passes without the preloads, its successors must: they are to show one bug only.
   const bool fails_bare = passed_bare_ ? bare.failed() : matches(bare);
   passed_bare_ = passed_bare_ || bare.passed();
@@ -107,10 +107,10 @@ bool Search::needs_preloads(const Case& candidate, const Verdict& failure) {
   return !fails_bare || !*preloads_matter_;
 }
 
-void Search::adopt(const Case& c, const Verdict& failure) {
+void Search::adopt(const Case& c, std::int64_t loop, const Verdict& failure) {
+  Failing launched{looped(c, loop), failure};
+  if (loop > 1 && failure.step >= 0) ++launched.verdict.step;
   best_ = {c, failure};
-  Failing launched{looped(c, loop_), failure};
-  if (loop_ > 1 && failure.step >= 0) ++launched.verdict.step;
   history_.push_back(std::move(launched));
   ++epoch_;
   if (input.on_best) input.on_best(history_.back().c, history_.back().verdict);
@@ -118,72 +118,60 @@ void Search::adopt(const Case& c, const Verdict& failure) {
 
 void Search::calibrate() {
   if (best().ranks > cheap_ranks && !is_flaky() && rivals_ == 0) return;
-  const Tally* tally = sample(best(), loop_, trials_if_sure, false);
-  if (tally == nullptr) return;
-  if (tally->failures == tally->trials && !is_flaky()) {
-    trusted_ = {history_.size(), best_, loop_};
-    return;
+  const std::int64_t loop = loop_within(best(), work_);
+  const Tally* tally = sample(best(), loop, trials_if_sure, false);
+  if (tally != nullptr && (tally->failures < tally->trials || is_flaky())) {
+    if (input.on_phase) input.on_phase("measuring a flaky failure");
+    tally = sample(best(), loop, trials_if_flaky, false);
+    if (tally != nullptr && tally->others > tally->failures && !std::exchange(asked_original_, true)) {
+      rival = other_failure_of_original(tally->other);
+    }
+    if (tally != nullptr && tally->failures == 1 && !rival) tally = sample(best(), loop, trials_if_rare, false);
+    if (tally == nullptr || rival) return;
+    // The case is the best because it failed once, so that failure says nothing of its rate.
+    const double rate = (tally->failures - 1.0) / (tally->trials + 1.0);
+    if (rate >= 0.7 || !raise_rate()) {
+      if (rate <= 0 && trusted_.best.c != best()) return disown_best();
+      if (trials_to_trust(rate, 0.05) > trials_to_trust(rate_, 0.05)) ++epoch_;
+      rate_ = std::min(rate_, rate);
+    }
   }
-  if (input.on_phase) input.on_phase("measuring a flaky failure");
-  tally = sample(best(), loop_, trials_if_flaky, false);
-  if (tally != nullptr && tally->others > tally->failures &&
-      !std::exchange(asked_original_, true)) {
-    rival = other_failure_of_original(tally->other);
-    if (rival) return;
-  }
-  if (tally != nullptr && tally->failures == 1)
-    tally = sample(best(), loop_, trials_if_rare, false);
-  if (tally == nullptr) return;
-  // The case is the best because it failed once, so that failure says nothing of its rate.
-  const double rate = (tally->failures - 1.0) / (tally->trials + 1.0);
-  const double before = rate_;
-  rate_ = std::min(rate_, rate);
-  if (rate < 0.7 && rate < rate_when_looped_ / 2) raise_rate();
-  if (rate_ <= 0 && trusted_.best.c != best()) {
-    rate_ = std::min(before, fairly_sure);
-    return disown_best();
-  }
-  trusted_ = {history_.size(), best_, loop_};
-  if (trials_to_trust(rate_, 0.05) > trials_to_trust(before, 0.05)) ++epoch_;
+  trusted_ = {history_.size(), best_, work_};
 }
 
 std::optional<Verdict> Search::other_failure_of_original(const Signature& other) const {
   for (int k = 0; k < trials_if_flaky && input.may_retarget; ++k) {
     Verdict verdict = (input.confirm ? input.confirm : input.run)(input.original);
-    if (verdict.failed() && compare(other, verdict.signature) != Likeness::different)
-      return verdict;
+    if (verdict.failed() && compare(other, verdict.signature) != Likeness::different) return verdict;
   }
   return std::nullopt;
 }
 
 void Search::disown_best() {
-  tallies_[print_case(looped(best(), loop_))].failures = 0;
+  tallies_[print_case(history_.back().c)].failures = 0;
   history_.resize(trusted_.history - 1);
-  loop_ = trusted_.loop;
-  rate_when_looped_ = 2;
-  adopt(trusted_.best.c, trusted_.best.verdict);
+  work_ = trusted_.work;
+  rate_ = std::min(rate_, fairly_sure);
+  adopt(trusted_.best.c, loop_within(trusted_.best.c, work_), trusted_.best.verdict);
 }
 
-void Search::raise_rate() {
-  constexpr int trials = 8;
-  rate_when_looped_ = rate_;
-  const std::int64_t loop = affordable_loop(best(), loop_ == 1 ? 100 : loop_ * 10);
-  const Tally* tally = loop > loop_ ? sample(best(), loop, trials, false) : nullptr;
-  if (tally == nullptr) return;
-  const double rate = tally->failures / (trials + 1.0);
-  if (rate < 0.7 && rate < rate_ + 0.4) return;
-  loop_ = loop;
-  rate_ = std::min(rate, 0.8);
-  rate_when_looped_ = 2 * rate_;
-  adopt(best(), verdict());
+bool Search::raise_rate() {
+  for (const std::int64_t work : {affordable_work / 10, affordable_work}) {
+    const std::int64_t loop = loop_within(best(), work);
+    const Tally* tally = loop > loop_within(best(), work_) ? fails_often(best(), loop, 8, 1) : nullptr;
+    if (tally == nullptr) continue;
+    work_ = work;
+    rate_ = 0.7;
+    adopt(best(), loop, tally->failure);
+    return true;
+  }
+  return false;
 }
 
 bool Search::probe_may_help() const {
   const FailureKind kind = target_.kind;
-  return input.may_probe && !probe_tried_ && !best().instruments.heap_probe &&
-         best().instruments.under == Under::nothing &&
-         (kind == FailureKind::heap || kind == FailureKind::crash ||
-          kind == FailureKind::mpi_error);
+  return input.may_probe && !probe_tried_ && !best().instruments.heap_probe && best().instruments.under == Under::nothing &&
+         (kind == FailureKind::heap || kind == FailureKind::crash || kind == FailureKind::mpi_error);
 }
 
 void Search::try_heap_probe() {
@@ -191,38 +179,27 @@ void Search::try_heap_probe() {
   probe_tried_ = true;
   Case probed = best();
   probed.instruments.heap_probe = true;
-  const Tally* tally = sample(probed, loop_, 1, true);
-  if (tally == nullptr || tally->failures == 0 ||
-      tally->failure.signature.kind != FailureKind::heap)
-    return;
-  Verdict failure = tally->failure;
-  if (loop_ > 1 && failure.step >= 0) --failure.step;
-  adopt(probed, failure);
+  const std::int64_t loop = loop_within(probed, work_);
+  const Tally* tally = fails_often(probed, loop, 1, 0);
+  if (tally != nullptr && tally->failure.signature.kind == FailureKind::heap) adopt(probed, loop, tally->failure);
 }
 
 Shrunk Search::finish() {
   const auto switch_to = [&](const Case& c, std::int64_t loop, int trials, int misses) {
-    for (int k = 1; k <= trials; ++k) {
-      const Tally* tally = sample(c, loop, k, false);
-      if (tally == nullptr || tally->trials - tally->failures > misses) return false;
-    }
-    Verdict failure = sample(c, loop, trials, false)->failure;
-    loop_ = loop;
-    if (loop > 1 && failure.step >= 0) --failure.step;
-    adopt(c, failure);
-    return true;
+    const Tally* tally = fails_often(c, loop, trials, misses);
+    if (tally != nullptr) adopt(c, loop, tally->failure);
+    return tally != nullptr;
   };
   if (best().instruments != input.original.instruments) {
     Case plain = best();
     plain.instruments = input.original.instruments;
-    switch_to(plain, loop_, 3, 0);
+    switch_to(plain, loop_within(plain, work_), 3, 0);
   }
-  const bool raised = loop_ > 1;
-  for (std::int64_t loop = 1; raised && loop <= affordable_loop(best(), 10 * loop_); loop *= 10) {
-    if (switch_to(best(), loop, 10, 0)) break;
+  for (const std::int64_t loop : {1, 10, 100, 300, 1000, 3000}) {
+    if (work_ == 0 || loop > loop_within(best(), affordable_work) || switch_to(best(), loop, 10, 1)) break;
   }
   const Tally& tally = tallies_[print_case(history_.back().c)];
-  return {history_.front().verdict, history_, tally.failures, tally.trials, raised};
+  return {history_.front().verdict, history_, tally.failures, tally.trials, history_.back().c != best()};
 }
 
 }  // namespace mpirepro

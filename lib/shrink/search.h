@@ -48,21 +48,23 @@ class Search {
     int trials = 0;
     int failures = 0;
     int others = 0;  ///< different failures
-    Verdict failure;
+    Verdict failure;  ///< its step is numbered as in the case without its loop
     Signature other;
   };
   struct Checkpoint {
     std::size_t history = 0;
     Failing best;
-    std::int64_t loop = 1;
+    std::int64_t work = 0;
   };
   /// Launches until the case has had `trials`, or with `until_failure` has failed. Null if its
   /// launches are inconclusive.
   const Tally* sample(const Case& c, std::int64_t loop, int trials, bool until_failure);
+  /// Null as soon as the case has missed more often than that.
+  const Tally* fails_often(const Case& c, std::int64_t loop, int trials, int misses);
   [[nodiscard]] bool matches(const Verdict& verdict) const;
-  bool needs_preloads(const Case& candidate, const Verdict& failure);
-  void adopt(const Case& c, const Verdict& failure);
-  void raise_rate();
+  bool needs_preloads(const Case& launched, const Verdict& failure);
+  void adopt(const Case& c, std::int64_t loop, const Verdict& failure);
+  bool raise_rate();
   void disown_best();
   [[nodiscard]] std::optional<Verdict> other_failure_of_original(const Signature& other) const;
 
@@ -75,8 +77,7 @@ class Search {
   bool asked_original_ = false;
   int epoch_ = 0;
   double rate_ = 1;
-  double rate_when_looped_ = 2;  ///< the rate at the last try of a loop
-  std::int64_t loop_ = 1;        ///< every candidate runs in a loop of this many passes
+  std::int64_t work_ = 0;  ///< every candidate runs in a loop that brings it up to this much
   bool probe_tried_ = false;
   std::optional<bool> preloads_matter_;
   bool passed_bare_ = false;

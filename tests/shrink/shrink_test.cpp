@@ -50,7 +50,7 @@ const std::string lor = "allreduce world op=lor type=int count=1 data=0\n";
 TEST(Shrink, MakesTheFailingCommunicatorTheWorld) {
   const Result result = shrink_under(lor_at([](int size) { return size >= 5; }));
   EXPECT_EQ(result.minimum, "5\n" + lor);
-  EXPECT_EQ(result.launches, -1);
+  EXPECT_EQ(result.launches, 20);
   EXPECT_EQ(result.at_full_size, 1);
 }
 
@@ -58,7 +58,7 @@ TEST(Shrink, CostsNoMoreFromAHundredThousandRanks) {
   const Result result = shrink_under(lor_at([](int size) { return size >= 5; }),
                                      {make_case("hub-spoke", 100'000, {})});
   EXPECT_EQ(result.minimum, "5\n" + lor);
-  EXPECT_EQ(result.launches, -1);
+  EXPECT_EQ(result.launches, 20);
   EXPECT_EQ(result.at_full_size, 1);
 }
 
@@ -66,20 +66,20 @@ TEST(Shrink, FindsAHighThresholdExactlyFromAHundredThousandRanks) {
   const Result result = shrink_under(lor_at([](int size) { return size >= 1000; }),
                                      {make_case("hub-spoke", 100'000, {})});
   EXPECT_EQ(result.minimum, "1000\n" + lor);
-  EXPECT_EQ(result.launches, -1);
+  EXPECT_EQ(result.launches, 72);
 }
 
 TEST(Shrink, DoesNotAssumeThatFailureIsMonotoneInRanks) {
   const Result band =
       shrink_under(lor_at([](int size) { return size == 50 || (size >= 19 && size <= 31); }));
   EXPECT_EQ(band.minimum, "19\n" + lor);
-  EXPECT_EQ(band.launches, -1);
+  EXPECT_EQ(band.launches, 39);
   const Result multiples = shrink_under(lor_at([](int size) { return size % 10 == 0; }));
   EXPECT_EQ(multiples.minimum, "10\n" + lor);
-  EXPECT_EQ(multiples.launches, -1);
+  EXPECT_EQ(multiples.launches, 42);
   const Result even = shrink_under(lor_at([](int size) { return size % 2 == 0 && size > 33; }));
   EXPECT_EQ(even.minimum, "34\n" + lor);
-  EXPECT_EQ(even.launches, -1);
+  EXPECT_EQ(even.launches, 47);
 }
 
 TEST(Shrink, TradesRanksForBytes) {
@@ -87,7 +87,7 @@ TEST(Shrink, TradesRanksForBytes) {
     return call.step.is("allgather") && call.size >= 2 && call.size * call.bytes >= 600;
   }));
   EXPECT_EQ(result.minimum, "2\nallgather world type=int count=75 data=0\n");
-  EXPECT_EQ(result.launches, -1);
+  EXPECT_EQ(result.launches, 19);
 }
 
 TEST(Shrink, TradesRanksForRepetitions) {
@@ -96,7 +96,7 @@ TEST(Shrink, TradesRanksForRepetitions) {
            call.size * (call.earlier + 1) >= 900;
   }));
   EXPECT_EQ(result.minimum, "2\nrepeat 450 {\n  allgather world type=int count=3 data=0\n}\n");
-  EXPECT_EQ(result.launches, -1);
+  EXPECT_EQ(result.launches, 33);
 }
 
 TEST(Shrink, TakesAllTheCallsThatItNeedsFromOneStep) {
@@ -104,7 +104,7 @@ TEST(Shrink, TakesAllTheCallsThatItNeedsFromOneStep) {
       wrong, [](const FakeCall& call) { return call.step.is("allreduce") && call.earlier == 69; }));
   EXPECT_EQ(result.minimum,
             "1\nrepeat 70 {\n  allreduce world op=sum type=int count=1 data=0\n}\n");
-  EXPECT_EQ(result.launches, -1);
+  EXPECT_EQ(result.launches, 22);
 }
 
 TEST(Shrink, KeepsTheEarlierCallThatTheFailureNeeds) {
@@ -113,7 +113,7 @@ TEST(Shrink, KeepsTheEarlierCallThatTheFailureNeeds) {
            call.previous->is("allgather");
   }));
   EXPECT_EQ(result.minimum, "3\nallgather world type=int count=1 data=0\n" + lor);
-  EXPECT_EQ(result.launches, -1);
+  EXPECT_EQ(result.launches, 35);
 }
 
 TEST(Shrink, KeepsSiblingCommunicatorsWhenTheyMatter) {
@@ -126,7 +126,7 @@ TEST(Shrink, KeepsSiblingCommunicatorsWhenTheyMatter) {
   EXPECT_EQ(
       result.minimum,
       "4\ncomm strata = split world by=rank/2\nwin fields = allocate strata type=int count=1\n");
-  EXPECT_EQ(result.launches, -1);
+  EXPECT_EQ(result.launches, 65);
 }
 
 TEST(Shrink, ForcesAnAlgorithmToGetToFewRanks) {
@@ -142,7 +142,7 @@ TEST(Shrink, ForcesAnAlgorithmToGetToFewRanks) {
                }),
       input);
   EXPECT_EQ(result.minimum, "3\nenv allreduce=tree\n" + lor);
-  EXPECT_EQ(result.launches, -1);
+  EXPECT_EQ(result.launches, 47);
 }
 
 TEST(Shrink, NeverSlipsFromAWrongResultIntoAHang) {
@@ -151,7 +151,7 @@ TEST(Shrink, NeverSlipsFromAWrongResultIntoAHang) {
     return call.size >= 6 ? wrong : hang;
   });
   EXPECT_EQ(result.minimum, "6\n" + lor);
-  EXPECT_EQ(result.launches, -1);
+  EXPECT_EQ(result.launches, 67);
 }
 
 TEST(Shrink, LetsCorruptionChangeItsSymptomForFewerRanks) {
@@ -163,7 +163,7 @@ TEST(Shrink, LetsCorruptionChangeItsSymptomForFewerRanks) {
   EXPECT_EQ(result.minimum,
             "3\ninstruments oracle canaries heap_probe\nallgather world type=int count=1 data=0\n");
   EXPECT_EQ(result.shrunk.original.signature, error);
-  EXPECT_EQ(result.launches, -1);
+  EXPECT_EQ(result.launches, 20);
 }
 
 TEST(Shrink, TriesTheHeapProbeOnACaseThatPasses) {
@@ -172,7 +172,7 @@ TEST(Shrink, TriesTheHeapProbeOnACaseThatPasses) {
   }));
   EXPECT_EQ(result.minimum,
             "3\ninstruments oracle canaries heap_probe\nallgather world type=int count=1 data=0\n");
-  EXPECT_EQ(result.launches, -1);
+  EXPECT_EQ(result.launches, 17);
   EXPECT_EQ(result.at_full_size, 2);
 }
 
@@ -216,7 +216,7 @@ TEST(Shrink, ReachesTheMinimumOfAFailureThatHitsThreeLaunchesInTen) {
     EXPECT_EQ(shrunk.history.back().c.ranks, 3) << "seed " << seed;
     exact += print_case(shrunk.history.back().c) == "mpir 1\nranks 3\n" + lor ? 1 : 0;
   }
-  EXPECT_EQ(exact, -1);
+  EXPECT_EQ(exact, 40);
 }
 
 TEST(Shrink, RaisesTheRateOfARareFailureWithALoop) {
@@ -226,7 +226,7 @@ TEST(Shrink, RaisesTheRateOfARareFailureWithALoop) {
   }));
   EXPECT_EQ(result.minimum, "2\nrepeat 100 {\n  " + lor + "}\n");
   EXPECT_EQ(result.shrunk.failures, result.shrunk.trials);
-  EXPECT_EQ(result.launches, -1);
+  EXPECT_EQ(result.launches, 74);
 }
 
 TEST(Shrink, TurnsToAnotherFailureOnlyIfTheOriginalShowsItToo) {
