@@ -56,7 +56,7 @@ class Dice {
     if (op.subject != Space::none)
       made.subject = pick(names(op.subject == Space::any ? Space::win : op.subject));
     for (const Parameter& parameter : op.parameters) {
-      if (below(3) == 0 && parameter.key != "unsafe") made.set(parameter.key, value(parameter));
+      if (below(2) == 0 && parameter.key != "unsafe") made.set(parameter.key, value(parameter));
     }
     for (int k = op.family == Operation::Family::block && depth > 0 ? 3 : 0; k > 0; --k) {
       made.body.push_back(step(pick_operation(), depth - 1));
@@ -83,7 +83,7 @@ Case prelude(int ranks) {
   Case c = parse_case(R"(mpir 1
     ranks 1
     comm half = split world by=rank%2 key=-rank
-    comm grid = cart world dims=[size,1] periodic=[0,1]
+    comm grid = cart world dims=[size,1] periodic=[1,0]
     comm ring = graph world offsets=[1,-2] open
     type pair = contiguous int count=2
     type spaced = vector int count=2 length=1 stride=3
