@@ -195,8 +195,7 @@ Lines CWriter::operator()(const plan::Expect& s) {
   return over(s.sweep, fmt::format("if ({}) fail(\"{}{}\", {}, {}, {});",
                                    s.by_truth && s.sweep.value.is_number() ? simple : differs,
                                    s.canary ? "canary after " : "", s.operation,
-                                   c_expr(plan_, s.sweep.index),
-                                   typed_value(s.sweep, 0), actual));
+                                   c_expr(plan_, s.sweep.index), typed_value(s.sweep, 0), actual));
 }
 
 Lines CWriter::operator()(const plan::Call& s) {

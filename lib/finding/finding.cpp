@@ -41,10 +41,11 @@ std::string write_finding(const fs::path& folder, const Finding& finding, Runner
   using nlohmann::ordered_json;
   const Proof& proof = finding.proof;
   const Signature& signature = proof.source.verdict.signature;
-  Recipe recipe{proof.program.ranks,
-                proof.program.setup,
-                {},
-                static_cast<int>(std::ceil(time_limit(proof.source.c, proof.program.setup, false)))};
+  Recipe recipe{
+      proof.program.ranks,
+      proof.program.setup,
+      {},
+      static_cast<int>(std::ceil(time_limit(proof.source.c, proof.program.setup, false)))};
   recipe.setup.env.insert(finding.inherited.begin(), finding.inherited.end());
   for (const fs::path& preload : runner.settings().preloads) recipe.preloads.push_back(preload);
 

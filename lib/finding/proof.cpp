@@ -31,7 +31,8 @@ std::vector<Program> programs_for(const Failing& failing, const std::string& ver
     const EmitOptions options{
         heap_buffers, kind == FailureKind::mpi_error ? failing.verdict.signature.operation : "",
         opening_comment(failing, version)};
-    Program program{emit_c(lower(c, checks), options), c.ranks, setup, time_limit(c, setup, hangs), hangs};
+    Program program{emit_c(lower(c, checks), options), c.ranks, setup, time_limit(c, setup, hangs),
+                    hangs};
     if (std::none_of(programs.begin(), programs.end(), [&](const Program& p) {
           return p.source == program.source && p.setup == setup;
         })) {
@@ -112,7 +113,8 @@ double time_limit(const Case& c, const Setup& setup, bool yields) {
   std::int64_t calls = 0;
   for (const Facts& facts : analyse(c).steps) calls += facts.executions;
   // Among ranks that spin, each call can take a scheduler's time slice on each rank.
-  const double seconds = (yields ? 3 : 10) + c.ranks * (0.3 + static_cast<double>(calls) * (yields ? 0.001 : 0.02));
+  const double seconds =
+      (yields ? 3 : 10) + c.ranks * (0.3 + static_cast<double>(calls) * (yields ? 0.001 : 0.02));
   return setup.valgrind ? 10 * seconds : seconds;
 }
 

@@ -25,7 +25,9 @@ double longest_transfer(const Case& c) {
   for (const Facts& facts : analyse(c).steps) {
     if (facts.type == nullptr || facts.sizes.empty()) continue;
     const int blocks = facts.step->op->has(trait::receives_each) ? facts.sizes.back() : 1;
-    most_bytes = std::max(most_bytes, static_cast<double>(facts.most_elements * facts.type->layout.element.bytes * blocks));
+    most_bytes = std::max(
+        most_bytes,
+        static_cast<double>(facts.most_elements * facts.type->layout.element.bytes * blocks));
   }
   return most_bytes * c.ranks / slow_bytes_per_second;
 }
@@ -76,7 +78,8 @@ Verdict Runner::run(const Program& program, Manner manner) {
                    }
                    job.command.push_back(executable);
                    job.marked = false;
-                   job.timeout = std::min(settings_.timeout.value_or(program.seconds), program.seconds);
+                   job.timeout =
+                       std::min(settings_.timeout.value_or(program.seconds), program.seconds);
                  });
 }
 

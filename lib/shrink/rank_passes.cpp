@@ -36,7 +36,10 @@ std::vector<Case> forms_at(const Search& search, int failing, int ranks) {
   const Case& best = search.best();
   const int step = search.verdict().step;
   const int shortfall = divide_up(best.ranks, ranks);
-  const Case whole = as_one_group(best, step);
+  const Case whole = regrouped(best, step, 0);
+  // A communicator may have to be a true part of the world, or to have a sibling.
+  const Case all_but_one = regrouped(best, step, equal(Symbol::rank, 0));
+  const Case halves = regrouped(best, step, Expr(Symbol::rank) % 2);
   const auto repeated = [&](const Case& c) {
     const Case head = cut_after(c, step);
     return looped(head, affordable_loop(head, std::min(shortfall, 200)));
@@ -44,7 +47,7 @@ std::vector<Case> forms_at(const Search& search, int failing, int ranks) {
   std::vector<Case> forms;
   for (const Case& form :
        {whole, scaled(whole, divide_up(failing, ranks)), scaled(whole, std::min(shortfall, 1000)),
-        repeated(whole), best, repeated(best)}) {
+        repeated(whole), all_but_one, best, repeated(best), repeated(halves)}) {
     Case valid = resized(form, ranks);
     if (!valid.steps.empty() && std::find(forms.begin(), forms.end(), valid) == forms.end())
       forms.push_back(std::move(valid));
@@ -138,7 +141,7 @@ void close_rank_gaps(Search& search) {
 void force_algorithms(Search& search) {
   constexpr int most_ranks = 4;
   if (!search.input.algorithms || search.verdict().step < 0) return;
-  const Case whole = as_one_group(search.best(), search.verdict().step);
+  const Case whole = regrouped(search.best(), search.verdict().step, 0);
   const Step& step = *all_steps(whole).at(static_cast<std::size_t>(search.verdict().step));
   if (step.op->family != Operation::Family::collective) return;
   const auto settings = search.input.algorithms((step.word("mode") == "blocking" ? "" : "i") +

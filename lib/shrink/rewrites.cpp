@@ -122,10 +122,10 @@ Case unwrapped(Case c, int block) {
   return c;
 }
 
-Case as_one_group(Case c, int step) {
+Case regrouped(Case c, int step, const Expr& colour) {
   int number = 0;
   for (Step* each : all_steps(c)) {
-    if (each->is("split")) each->set("by", Expr(0));
+    if (each->is("split")) each->set("by", colour);
     if (each->is("on") && step >= 0)
       each->set("where", Expr(number < step && step <= number + descendants(*each) ? 1 : 0));
     ++number;

@@ -35,7 +35,7 @@ Case replaced_by_parent(Case c, int declaration);
 /// The block's body takes its place.
 Case unwrapped(Case c, int block);
 
-/// Every split keeps all ranks together, and every rank runs the groups that hold `step`.
-Case as_one_group(Case c, int step);
+/// Every split goes by this colour, and every rank runs the `on` blocks that hold `step`.
+Case regrouped(Case c, int step, const Expr& colour);
 
 }  // namespace mpirepro

@@ -25,10 +25,13 @@ constexpr double fairly_sure = 0.9;
 }  // namespace
 
 int trials_to_trust(double rate, double chance) {
-  return rate >= 1 ? 1 : static_cast<int>(std::ceil(std::log(chance) / std::log(1 - std::max(rate, rare))));
+  return rate >= 1
+             ? 1
+             : static_cast<int>(std::ceil(std::log(chance) / std::log(1 - std::max(rate, rare))));
 }
 
-Search::Search(const ShrinkInput& input_, const Verdict& failure, int passes) : input(input_), target_(failure.signature) {
+Search::Search(const ShrinkInput& input_, const Verdict& failure, int passes)
+    : input(input_), target_(failure.signature) {
   tallies_[print_case(input.original)] = {passes + 1, 1, 0, failure};
   // A rough guess will do until a small case makes measuring cheap.
   if (passes > 0) rate_ = fairly_sure;
@@ -40,7 +43,8 @@ bool Search::matches(const Verdict& verdict) const {
   return verdict.failed() && compare(target_, verdict.signature) != Likeness::different;
 }
 
-const Search::Tally* Search::sample(const Case& c, std::int64_t loop, int trials, bool until_failure) {
+const Search::Tally* Search::sample(const Case& c, std::int64_t loop, int trials,
+                                    bool until_failure) {
   const Case launched = looped(c, loop);
   if (loop > 1 && !is_valid(launched)) return nullptr;
   Tally& tally = tallies_[print_case(launched)];
@@ -79,12 +83,14 @@ const Search::Tally* Search::fails_often(const Case& c, std::int64_t loop, int t
 
 Search::Answer Search::consider(const Case& candidate, Care care) {
   if (!simpler(candidate, best()) || !is_valid(candidate)) return Answer::passes;
-  const int trials = care == Care::glance ? 1 : trials_to_trust(rate_, care == Care::great ? 0.005 : 0.05);
+  const int trials =
+      care == Care::glance ? 1 : trials_to_trust(rate_, care == Care::great ? 0.005 : 0.05);
   const std::int64_t loop = loop_within(candidate, work_);
   const Tally* tally = sample(candidate, loop, trials, true);
   if (tally == nullptr) return Answer::unclear;
   if (tally->failures == 0) return tally->others > 0 ? Answer::unclear : Answer::passes;
-  const bool trades_signature = verdict().signature == target_ && tally->failure.signature != target_;
+  const bool trades_signature =
+      verdict().signature == target_ && tally->failure.signature != target_;
   if (trades_signature && !lenient && !is_flaky()) return Answer::unclear;
   if (!needs_preloads(looped(candidate, loop), tally->failure)) return Answer::unclear;
   adopt(candidate, loop, tally->failure);
@@ -123,10 +129,12 @@ void Search::calibrate() {
   if (tally != nullptr && (tally->failures < tally->trials || is_flaky())) {
     if (input.on_phase) input.on_phase("measuring a flaky failure");
     tally = sample(best(), loop, trials_if_flaky, false);
-    if (tally != nullptr && tally->others > tally->failures && !std::exchange(asked_original_, true)) {
+    if (tally != nullptr && tally->others > tally->failures &&
+        !std::exchange(asked_original_, true)) {
       rival = other_failure_of_original(tally->other);
     }
-    if (tally != nullptr && tally->failures == 1 && !rival) tally = sample(best(), loop, trials_if_rare, false);
+    if (tally != nullptr && tally->failures == 1 && !rival)
+      tally = sample(best(), loop, trials_if_rare, false);
     if (tally == nullptr || rival) return;
     // The case is the best because it failed once, so that failure says nothing of its rate.
     const double rate = (tally->failures - 1.0) / (tally->trials + 1.0);
@@ -142,7 +150,8 @@ void Search::calibrate() {
 std::optional<Verdict> Search::other_failure_of_original(const Signature& other) const {
   for (int k = 0; k < trials_if_flaky && input.may_retarget; ++k) {
     Verdict verdict = (input.confirm ? input.confirm : input.run)(input.original);
-    if (verdict.failed() && compare(other, verdict.signature) != Likeness::different) return verdict;
+    if (verdict.failed() && compare(other, verdict.signature) != Likeness::different)
+      return verdict;
   }
   return std::nullopt;
 }
@@ -158,7 +167,8 @@ void Search::disown_best() {
 bool Search::raise_rate() {
   for (const std::int64_t work : {affordable_work / 10, affordable_work}) {
     const std::int64_t loop = loop_within(best(), work);
-    const Tally* tally = loop > loop_within(best(), work_) ? fails_often(best(), loop, 8, 1) : nullptr;
+    const Tally* tally =
+        loop > loop_within(best(), work_) ? fails_often(best(), loop, 8, 1) : nullptr;
     if (tally == nullptr) continue;
     work_ = work;
     rate_ = 0.7;
@@ -170,8 +180,10 @@ bool Search::raise_rate() {
 
 bool Search::probe_may_help() const {
   const FailureKind kind = target_.kind;
-  return input.may_probe && !probe_tried_ && !best().instruments.heap_probe && best().instruments.under == Under::nothing &&
-         (kind == FailureKind::heap || kind == FailureKind::crash || kind == FailureKind::mpi_error);
+  return input.may_probe && !probe_tried_ && !best().instruments.heap_probe &&
+         best().instruments.under == Under::nothing &&
+         (kind == FailureKind::heap || kind == FailureKind::crash ||
+          kind == FailureKind::mpi_error);
 }
 
 void Search::try_heap_probe() {
@@ -181,7 +193,8 @@ void Search::try_heap_probe() {
   probed.instruments.heap_probe = true;
   const std::int64_t loop = loop_within(probed, work_);
   const Tally* tally = fails_often(probed, loop, 1, 0);
-  if (tally != nullptr && tally->failure.signature.kind == FailureKind::heap) adopt(probed, loop, tally->failure);
+  if (tally != nullptr && tally->failure.signature.kind == FailureKind::heap)
+    adopt(probed, loop, tally->failure);
 }
 
 Shrunk Search::finish() {
@@ -196,10 +209,12 @@ Shrunk Search::finish() {
     switch_to(plain, loop_within(plain, work_), 3, 0);
   }
   for (const std::int64_t loop : {1, 10, 100, 300, 1000, 3000}) {
-    if (work_ == 0 || loop > loop_within(best(), affordable_work) || switch_to(best(), loop, 10, 1)) break;
+    if (work_ == 0 || loop > loop_within(best(), affordable_work) || switch_to(best(), loop, 10, 2))
+      break;
   }
   const Tally& tally = tallies_[print_case(history_.back().c)];
-  return {history_.front().verdict, history_, tally.failures, tally.trials, history_.back().c != best()};
+  return {history_.front().verdict, history_, tally.failures, tally.trials,
+          history_.back().c != best()};
 }
 
 }  // namespace mpirepro

@@ -47,7 +47,7 @@ class Search {
   struct Tally {
     int trials = 0;
     int failures = 0;
-    int others = 0;  ///< different failures
+    int others = 0;   ///< different failures
     Verdict failure;  ///< its step is numbered as in the case without its loop
     Signature other;
   };

@@ -105,7 +105,8 @@ std::optional<Verdict> broken_setup(const Evidence& evidence) {
                                       evidence.ranks, wrong_launcher));
     }
     if (!evidence.marked && (record.status == evidence.wrong_size_status ||
-                             evidence.launcher_status == evidence.wrong_size_status)) {
+                             evidence.launcher_status == evidence.wrong_size_status ||
+                             includes(rank.output, " ranks, not "))) {
       return inconclusive("the program saw a world of another size: " + wrong_launcher,
                           rank.output);
     }

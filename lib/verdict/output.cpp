@@ -43,6 +43,8 @@ const std::vector<Rule>& rules() {
       {mpi_error, "*** MPI_ERR", std::regex(R"(\*\*\* (MPI_ERR_\w+))"), "", "$1"},
       {mpi_error, "Assertion failed in file",
        std::regex(R"(Assertion failed in file (?:\S*/)?(\S+))"), "", "assertion in $1"},
+      {mpi_error, "called MPI_Abort", std::regex("application called MPI_Abort"), "", "MPI_Abort"},
+      {mpi_error, "MPI_ABORT was", std::regex("MPI_ABORT was invoked"), "", "MPI_Abort"},
   };
   return table;
 }
@@ -90,6 +92,7 @@ std::string without_numbers(const std::string& title) {
 
 std::optional<Symptom> find_symptom(std::string_view output) {
   constexpr std::size_t excerpt_lines = 24;
+  constexpr std::size_t short_lead = 600;
   for (const Rule& rule : rules()) {
     for (std::size_t at = output.find(rule.hint); at != std::string_view::npos;
          at = output.find(rule.hint, output.find('\n', at))) {
@@ -108,10 +111,11 @@ std::optional<Symptom> find_symptom(std::string_view output) {
                                                                     : line_round(output, call_at));
       if (signature.operation.empty() && std::regex_search(call_line, match, failed_call))
         signature.operation = match[1];
-      return Symptom{
-          signature, trim(text),
-          first_lines(output.substr(static_cast<std::size_t>(line.data() - output.data())),
-                      excerpt_lines)};
+      // A library often says what is wrong just before it aborts.
+      const auto start = static_cast<std::size_t>(line.data() - output.data());
+      const bool with_lead = rule.kind == FailureKind::mpi_error && start < short_lead;
+      return Symptom{signature, trim(text),
+                     first_lines(output.substr(with_lead ? 0 : start), excerpt_lines)};
     }
   }
   return std::nullopt;

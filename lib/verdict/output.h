@@ -8,7 +8,7 @@ namespace mpirepro {
 struct Symptom {
   Signature signature;
   std::string line;     ///< that shows it
-  std::string excerpt;  ///< that line and what follows
+  std::string excerpt;  ///< that line among its neighbours
 };
 
 /// The most telling failure in the text.

@@ -41,7 +41,7 @@ class Shrinking : public OnMpi {
 TEST_P(Shrinking, PlantedFaultsEndOnTheFewestRanks) {
   // MPICH launches sooner, so it takes them all. A fault left to chance can end a rank too high
   // now and then, which the shrinker's own seeded tests measure; bench/planted.sh runs those.
-  const Arguments on_open_mpi = {"wide-lor", "negative-count", "short-get"};
+  const Arguments on_open_mpi = {"wide-lor", "negative-count", "short-get", "silent-abort"};
   const Arguments rows = split(read_file(TESTS_FOLDER "/faults/faults.tsv"), "\n");
   for (std::size_t k = 1; k < rows.size(); ++k) {
     const Arguments row = split(rows[k], "\t");

@@ -97,6 +97,7 @@ int MPI_Allgather(const void* sendbuf, int sendcount, MPI_Datatype sendtype, voi
 
 int MPI_Barrier(MPI_Comm comm) {
   while (planted("stuck-barrier") && size_of(comm) >= 6 && rank_in(comm) == 1) pause();
+  if (planted("silent-abort") && size_of(comm) >= 4) PMPI_Abort(MPI_COMM_WORLD, 9);
   return PMPI_Barrier(comm);
 }
 

@@ -125,8 +125,18 @@ TEST(Shrink, KeepsSiblingCommunicatorsWhenTheyMatter) {
   }));
   EXPECT_EQ(
       result.minimum,
-      "4\ncomm strata = split world by=rank/2\nwin fields = allocate strata type=int count=1\n");
-  EXPECT_EQ(result.launches, 65);
+      "4\ncomm strata = split world by=rank%2\nwin fields = allocate strata type=int count=1\n");
+  EXPECT_EQ(result.launches, 44);
+}
+
+TEST(Shrink, LeavesJustOneRankOutOfACommunicatorThatMustNotBeTheWorld) {
+  const Result result = shrink_under(fails_if(wrong, [](const FakeCall& call) {
+    return call.step.word("op") == "lor" && call.size >= 4 && call.size < call.c.ranks;
+  }));
+  EXPECT_EQ(result.minimum,
+            "5\ncomm cylinder = split world by=rank==0\nallreduce cylinder op=lor type=int count=1 "
+            "data=0\n");
+  EXPECT_EQ(result.launches, 32);
 }
 
 TEST(Shrink, ForcesAnAlgorithmToGetToFewRanks) {
@@ -151,7 +161,7 @@ TEST(Shrink, NeverSlipsFromAWrongResultIntoAHang) {
     return call.size >= 6 ? wrong : hang;
   });
   EXPECT_EQ(result.minimum, "6\n" + lor);
-  EXPECT_EQ(result.launches, 67);
+  EXPECT_EQ(result.launches, 77);
 }
 
 TEST(Shrink, LetsCorruptionChangeItsSymptomForFewerRanks) {
@@ -226,7 +236,7 @@ TEST(Shrink, RaisesTheRateOfARareFailureWithALoop) {
   }));
   EXPECT_EQ(result.minimum, "2\nrepeat 100 {\n  " + lor + "}\n");
   EXPECT_EQ(result.shrunk.failures, result.shrunk.trials);
-  EXPECT_EQ(result.launches, 74);
+  EXPECT_EQ(result.launches, 81);
 }
 
 TEST(Shrink, TurnsToAnotherFailureOnlyIfTheOriginalShowsItToo) {

@@ -27,7 +27,8 @@ class Table : public InFolder {
     write_file(path("case.mpir"), print_case(c));
     write_file(path("case.c"), emit_c(lower(c, {}), {}));
     mpi.compile({path("case.c")}, path("emitted"),
-                {"-std=c99", "-O0", "-pedantic-errors", "-Werror=unused", "-Werror=parentheses", "-Werror=overflow"});
+                {"-std=c99", "-O0", "-pedantic-errors", "-Werror=unused", "-Werror=parentheses",
+                 "-Werror=overflow"});
     std::array<std::string, 2> traces;
     for (const int side : {0, 1}) {
       const ScratchFolder folder(path("tmp"));
@@ -85,7 +86,8 @@ TEST_F(Table, WorkerAndEmittedProgramMakeTheSameCallsWithTheSameData) {
       const bool agrees = std::any_of(mpis.begin(), mpis.end(), [&](const Installation& mpi) {
         const std::string complaint = disagreement(c, mpi);
         complaints += complaint + "\n";
-        if (seeds > 0 && !complaint.empty()) fmt::print("{}: {}\n{}", mpi.wrapper.string(), complaint, print_case(c));
+        if (seeds > 0 && !complaint.empty())
+          fmt::print("{}: {}\n{}", mpi.wrapper.string(), complaint, print_case(c));
         return complaint.empty();
       });
       EXPECT_TRUE(agrees) << print_case(c) << complaints;

@@ -1,0 +1,62 @@
+#!/bin/sh
+# usage: check.sh MPICC MPIEXEC|beside TEST_FOLDER [--is-affected]
+# Runs one regression test. A missing tool skips it (77), or fails it when CI is true.
+set -u
+export MPICC="$1" MPIEXEC="$2"
+test=$3
+
+missing() {
+  echo "cannot run the test: $1"
+  if [ "${CI:-}" = true ]; then exit 1; else exit 77; fi
+}
+# The lines of a file, without a BOM, carriage returns, comments or surrounding blanks.
+lines() { tr -d '\357\273\277' <"$1" | tr '\r' '\n' | sed 's/#.*//; s/^[[:space:]]*//; s/[[:space:]]*$//; /^$/d'; }
+
+work=$(mktemp -d) || exit 1
+trap 'rm -rf "$work"' EXIT
+trap 'exit 130' INT TERM
+wrapper=$(command -v "$MPICC") || missing "$MPICC is not installed"
+"$MPICC" -o "$work/probe" "$(dirname "$0")/probe.c" || missing "$MPICC does not compile"
+version=$("$work/probe" | head -n 1 | tr '\t' ' ' | sed -E 's/,.*//; s/ +Version *: */ /; s/ +v([0-9])/ \1/; s/ +$//')
+affected=false
+lines "$test/affected.txt" | grep -qixF -- "$version" && affected=true
+if [ "${4:-}" = --is-affected ]; then
+  $affected
+  exit
+fi
+
+if [ "$MPIEXEC" = beside ]; then
+  MPIEXEC=$(dirname "$wrapper")/$(basename "$wrapper" | sed 's/^mpicc/mpiexec/')
+fi
+# A launcher that cannot start a job must not pass for the known failure.
+# shellcheck disable=SC2086 # MPIEXEC may hold options
+if ! TMPDIR=$work OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 \
+  OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe \
+  $MPIEXEC -n 2 "$work/probe" 2; then
+  echo "$MPIEXEC cannot start two ranks of $version; set MPIEXEC_EXECUTABLE"
+  exit 1
+fi
+
+# A preload belongs to the MPI that it was built for.
+$affected || export NO_PRELOADS=1
+attempts=$(lines "$test/attempts.txt")
+for attempt in $(seq "$attempts"); do
+  sh "$test/run.sh"
+  case $?,$affected in
+    0,*) ;;
+    77,*) missing 'see above' ;;
+    *,true)
+      echo "known failure on $version"
+      exit 0
+      ;;
+    *)
+      echo "FAILS on $version, in launch $attempt; if that is expected, add the version to $test/affected.txt"
+      exit 1
+      ;;
+  esac
+done
+if $affected; then
+  echo "NOW PASSES on $version, $attempts times over; remove the version from $test/affected.txt"
+  exit 1
+fi
+echo "passes on $version"
