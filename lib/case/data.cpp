@@ -11,7 +11,7 @@ namespace {
 Expr distinct_data(const Element& element, const SymbolRanges& ranges, const Expr& rank,
                    bool per_peer) {
   const Expr peer = per_peer ? Expr(Symbol::peer) : 0;
-  const Expr wide = 100 * (rank + 1) + 10 * peer + Symbol::i + 7 * Expr(Symbol::iter);
+  Expr wide = 100 * (rank + 1) + 10 * peer + Symbol::i + 7 * Expr(Symbol::iter);
   const auto range = symbol_bounds(wide, ranges);
   if (range && range->high <= element.ceiling()) return wide;
   const Expr narrow = 17 * rank + 5 * peer + Symbol::i + 3 * Expr(Symbol::iter);

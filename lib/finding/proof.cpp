@@ -7,7 +7,6 @@
 #include "emit/emit.h"
 #include "finding/finding.h"
 #include "model/lower.h"
-#include "shrink/rewrites.h"
 #include "support/text.h"
 
 namespace mpirepro {
@@ -103,6 +102,36 @@ Proof measure(Runner& runner, const Failing& failing, const Program& program,
   return proof;
 }
 
+/// With the communicators and datatypes that lead up to the failing step made once, before the
+/// loop.
+Failing with_setup_outside(Failing looped) {
+  std::vector<Step>& steps = looped.c.steps;
+  while (std::ssize(steps) < looped.verdict.step) {
+    Step first = steps.back().body.at(0);
+    if (first.op->declares != Space::comm && first.op->declares != Space::type) break;
+    steps.back().body.erase(steps.back().body.begin());
+    steps.insert(steps.end() - 1, std::move(first));
+  }
+  return looped;
+}
+
+/// The program has a rate of its own, and a long loop takes minutes on a library whose ranks spin,
+/// so the loop that raises the rate is chosen again, cheapest first.
+std::vector<Failing> with_other_loops(const Failing& looped) {
+  std::vector<Failing> forms;
+  for (const Failing& shape : {with_setup_outside(looped), looped}) {
+    for (const int tenths : {1, 10, 30}) {
+      Failing form = shape;
+      Step& loop = form.c.steps.back();
+      loop.set("times", loop.expr("times") * tenths / 10);
+      const bool known =
+          std::any_of(forms.begin(), forms.end(), [&](const Failing& f) { return f.c == form.c; });
+      if (loop.number("times") > 1 && !known && is_valid(form.c)) forms.push_back(std::move(form));
+    }
+  }
+  return forms;
+}
+
 double rate_of(const Proof& proof) {
   return proof.failures < 2 ? 0 : 1.0 * proof.failures / proof.trials;
 }
@@ -122,13 +151,9 @@ std::optional<Proof> prove(Runner& runner, const Shrunk& shrunk) {
   const bool sure = shrunk.failures == shrunk.trials && !shrunk.looped;
   const double expected_rate =
       sure ? 1 : std::min(0.7, 0.8 * shrunk.failures / std::max(shrunk.trials, 1));
-  const double good_rate = shrunk.looped ? 0.7 : expected_rate / 3;
+  const double good_rate = shrunk.looped ? 0.8 : expected_rate / 3;
   std::vector<Failing> sources = {shrunk.history.back()};
-  if (Failing longer = sources[0]; shrunk.looped) {
-    Step& loop = longer.c.steps[0];
-    if (longer.c.steps.size() == 1 && loop.is("repeat")) loop.set("times", loop.expr("times") * 10);
-    if (longer.c != sources[0].c && is_valid(longer.c)) sources.push_back(std::move(longer));
-  }
+  if (shrunk.looped) sources = with_other_loops(sources[0]);
   const std::size_t minimal_sources = sources.size();
   // Then back through the history, in growing strides.
   for (std::size_t back = 1; back < shrunk.history.size(); back *= 2)

@@ -171,7 +171,7 @@ Parts lower_bcast(Builder& b) {
   const Communicator& comm = b.communicator(facts.subject);
   const Expr root = Builder::on_rank(facts.step->expr("root"), comm, 0);
   const Expr is_root = equal(comm.rank, root);
-  const Expr count = Builder::on_rank(facts.step->expr("count"), comm, 0);
+  Expr count = Builder::on_rank(facts.step->expr("count"), comm, 0);
   const Formulas data = sent_data(facts.type->layout.element, b.data("data", comm, root), root);
   Parts parts;
   const Side recv(b, parts, "recv", facts.far_type, std::nullopt, [&](const Expr&) {

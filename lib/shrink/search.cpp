@@ -208,9 +208,9 @@ Shrunk Search::finish() {
     plain.instruments = input.original.instruments;
     switch_to(plain, loop_within(plain, work_), 3, 0);
   }
-  for (const std::int64_t loop : {1, 10, 100, 300, 1000, 3000}) {
-    if (work_ == 0 || loop > loop_within(best(), affordable_work) || switch_to(best(), loop, 10, 2))
-      break;
+  for (std::int64_t loop = 1; work_ > 0 && loop <= loop_within(best(), affordable_work);
+       loop *= 10) {
+    if (switch_to(best(), loop, 10, 1)) break;
   }
   const Tally& tally = tallies_[print_case(history_.back().c)];
   return {history_.front().verdict, history_, tally.failures, tally.trials,

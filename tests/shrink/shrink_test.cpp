@@ -236,7 +236,7 @@ TEST(Shrink, RaisesTheRateOfARareFailureWithALoop) {
   }));
   EXPECT_EQ(result.minimum, "2\nrepeat 100 {\n  " + lor + "}\n");
   EXPECT_EQ(result.shrunk.failures, result.shrunk.trials);
-  EXPECT_EQ(result.launches, 81);
+  EXPECT_EQ(result.launches, 76);
 }
 
 TEST(Shrink, TurnsToAnotherFailureOnlyIfTheOriginalShowsItToo) {

@@ -26,9 +26,10 @@ class Table : public InFolder {
     }
     write_file(path("case.mpir"), print_case(c));
     write_file(path("case.c"), emit_c(lower(c, {}), {}));
-    mpi.compile({path("case.c")}, path("emitted"),
-                {"-std=c99", "-O0", "-pedantic-errors", "-Werror=unused", "-Werror=parentheses",
-                 "-Werror=overflow"});
+    mpi.compile(
+        {path("case.c")}, path("emitted"),
+        split("-std=c99 -pedantic-errors -Werror=unused -Werror=parentheses -Werror=overflow",
+              " "));
     std::array<std::string, 2> traces;
     for (const int side : {0, 1}) {
       const ScratchFolder folder(path("tmp"));
@@ -63,10 +64,10 @@ class Table : public InFolder {
 TEST_F(Table, WorkerAndEmittedProgramMakeTheSameCallsWithTheSameData) {
   REQUIRE_PROGRAM("mpicc.mpich");
   REQUIRE_PROGRAM("mpicc.openmpi");
-  ASSERT_EQ(capture({"cc", "-shared", "-fPIC", "-o", path("trace.so"),
-                     TESTS_FOLDER "/support/trace.c", "-I", installed_file("")})
-                .output,
-            "");
+  const fs::path source = fs::path(TESTS_FOLDER) / "support/trace.c";
+  const Captured built =
+      capture({"cc", "-shared", "-fPIC", "-o", path("trace.so"), source, "-I", installed_file("")});
+  ASSERT_EQ(built.status, 0) << built.output;
   std::vector<Installation> mpis = {find_mpi("mpich"), find_mpi("openmpi")};
   // For a longer search: TABLE_SEEDS=50, and a third library as TABLE_MPI.
   if (!environment_value("TABLE_MPI").empty())
