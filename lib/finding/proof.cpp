@@ -95,6 +95,7 @@ Proof measure(Runner& runner, const Failing& failing, const Program& program,
       unclear += proof.trials == 0 && program.setup.valgrind ? 3 : 1;
       continue;
     }
+    unclear = 0;
     ++proof.trials;
     if (!shows(failing.verdict.signature, verdict)) continue;
     if (++proof.failures == 1 || proof.verdict.output.empty()) proof.verdict = verdict;

@@ -39,27 +39,28 @@ fs::path find_wrapper(const std::string& choice) {
       "{} is not on PATH; give its prefix with --mpi, or install it ({})", name, install_hint));
 }
 
-/// Debian's mpicc and mpiexec are switched separately, so go by the wrapper's real name:
-/// mpicc.mpich has mpiexec.mpich beside it.
+/// mpicc.mpich has mpiexec.mpich beside it. A link to a wrapper is followed only if it has no
+/// launcher of its own, or is one of Debian's alternatives, which switch the two separately.
 fs::path launcher_beside(const fs::path& wrapper) {
-  std::optional<fs::path> found;
+  constexpr std::string_view stem = "mpicc";
   constexpr int most_links = 16;
   fs::path link = wrapper;
-  for (int hops = 0; hops < most_links && link.filename().string().starts_with("mpicc"); ++hops) {
-    const std::string suffix = link.filename().string().substr(std::string_view("mpicc").size());
-    for (const char* name : {"mpirun", "mpiexec"}) {
-      if (auto launcher = find_program(link.parent_path() / (name + suffix))) found = launcher;
+  for (int hops = 0; hops < most_links; ++hops) {
+    const fs::path next =
+        fs::is_symlink(link) ? link.parent_path() / fs::read_symlink(link) : fs::path();
+    const std::string name = link.filename();
+    const std::string suffix = name.starts_with(stem) ? name.substr(stem.size()) : "";
+    for (const char* launcher : {"mpiexec", "mpirun"}) {
+      const auto found = find_program(link.parent_path() / (launcher + suffix));
+      const bool switched =
+          next.parent_path() == "/etc/alternatives" || link.parent_path() == "/etc/alternatives";
+      if (found && !switched) return *found;
     }
-    if (!fs::is_symlink(link)) break;
-    link = link.parent_path() / fs::read_symlink(link);
-    if (link.parent_path() == "/etc/alternatives")
-      link = link.parent_path() / fs::read_symlink(link);
+    if (next.empty()) break;
+    link = next;
   }
-  if (!found) found = find_program(wrapper.parent_path() / "mpiexec");
-  if (!found)
-    throw std::runtime_error(fmt::format(
-        "no mpiexec stands beside {}; name the launcher with --mpiexec", wrapper.string()));
-  return *found;
+  throw std::runtime_error(fmt::format(
+      "no mpiexec stands beside {}; name the launcher with --mpiexec", wrapper.string()));
 }
 
 void read_recipe(Installation& mpi) {

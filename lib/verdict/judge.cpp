@@ -58,7 +58,12 @@ std::optional<Verdict> own_failure(const RankEvidence& rank) {
                       {*kind, "", *kind == FailureKind::mpi_error ? error_title(title) : title},
                       std::string(record.detail.get()), said);
   }
-  if (symptom) return failure_at(record, symptom->signature, symptom->line, symptom->excerpt);
+  // Words alone convict no rank that ended well, unless they are those of a tool told to go on.
+  const bool ended_well = record.ending == RankRecord::Ending::exit && record.status == 0;
+  const bool by_tool = symptom && (symptom->signature.kind == FailureKind::asan ||
+                                   symptom->signature.kind == FailureKind::valgrind);
+  if (symptom && (!ended_well || by_tool))
+    return failure_at(record, symptom->signature, symptom->line, symptom->excerpt);
   if (!record.ended_badly() || killed_from_outside(record)) return std::nullopt;
   if (record.ending == RankRecord::Ending::signal) {
     return failure_at(record, {FailureKind::crash, "", std::string(fault_name(record.status))},
@@ -131,7 +136,7 @@ Verdict hang(const Evidence& evidence) {
   for (const RankEvidence& rank : evidence.started) {
     const RankRecord& r = rank.record;
     const bool waits = r.in_call != 0;
-    const std::string place = !waits ? "finished"
+    const std::string place = !waits ? (r.phase == Phase::finished ? "finished" : "outside MPI")
                               : r.phase == Phase::finalizing
                                   ? "in MPI_Finalize"
                                   : fmt::format("in {} (step {}, iteration {})", r.operation.get(),

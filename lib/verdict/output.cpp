@@ -19,7 +19,7 @@ struct Rule {
 const std::vector<Rule>& rules() {
   using enum FailureKind;
   static const std::regex glibc(
-      R"(^((?:malloc|free|realloc|calloc|munmap_chunk|malloc_consolidate|malloc_check_get_size|mremap_chunk|int_mallinfo|_int_memalign|tcache_thread_shutdown)(?:\(\))?: .*|double free or corruption.*|corrupted (?:size vs|double-linked).*|Fatal glibc error: malloc|.*malloc\.c:\d+: sysmalloc: Assertion).*)");
+      R"(^((?:malloc|free|realloc|calloc|munmap_chunk|malloc_consolidate|mremap_chunk|int_mallinfo|_int_memalign|tcache_thread_shutdown)\(\): .*|malloc(?:_check_get_size)?: (?:top chunk|memory corruption).*|double free or corruption.*|corrupted (?:size vs|double-linked).*|Fatal glibc error: malloc|.*malloc\.c:\d+: sysmalloc: Assertion).*)");
   static const std::vector<Rule> table = {
       {asan, "AddressSanitizer",
        std::regex(R"(ERROR: AddressSanitizer:? (?:attempting )?([A-Za-z-]+))"), "", "$1"},

@@ -116,6 +116,12 @@ TEST_P(Running, ABrokenSetUpIsInconclusive) {
     EXPECT_EQ(run.status, 3) << options << ": " << run;
     EXPECT_EQ(run.json()["outcome"], "inconclusive");
   }
+  const Outcome mixed =
+      shell(fmt::format("mkdir -p p/bin && ln -s $(command -v mpicc.{}) p/bin/mpicc && "
+                        "printf '#!/bin/sh\\nexec mpiexec.{} \"$@\"\\n' >p/bin/mpiexec && chmod +x "
+                        "p/bin/mpiexec && mpirepro run c.mpir --mpi ./p",
+                        mpi(), other_mpi()));
+  EXPECT_TRUE(mixed.status == 3 && includes(mixed.out, "does not belong")) << mixed;
 }
 
 TEST_P(Running, NothingOutlivesAJobHoweverItEnds) {

@@ -64,6 +64,13 @@ TEST(Judge, PassesOnlyWithEvidenceFromEveryRank) {
   }
 }
 
+TEST(Judge, IsNotAlarmedByWhatASoundRankPrints) {
+  Evidence evidence = finished_job(2);
+  evidence.started[0].output =
+      "free: 12 MB\nmalloc(): 40 calls\nCannot allocate memory, retrying\n";
+  EXPECT_TRUE(judge(evidence).passed());
+}
+
 TEST(Judge, PutsARanksOwnEvidenceBeforeWhatItCausesInItsPeers) {
   Evidence evidence = running_job(3);
   evidence.started[0].record.kind.set("mpi-error");
