@@ -12,7 +12,8 @@ shellcheck "${scripts[@]}"
 
 # The build's units are whole rooms, so each heavy header is parsed once a room.
 jq -r '.[].file' "$1/compile_commands.json" | sort -ru |
-  xargs -d '\n' -P "$(nproc)" -n 1 clang-tidy --quiet --config-file=.clang-tidy -p "$1" 2> >(grep -v 'warnings\? generated' >&2)
+  xargs -d '\n' -P "$(nproc)" -n 1 clang-tidy --quiet --config-file=.clang-tidy -p "$1" \
+    --extra-arg=-Wno-unknown-warning-option 2> >(grep -v 'warnings\? generated' >&2)
 read -ra mpi_headers < <(mpicc.mpich -show | grep -o -- '-I[^ ]*' | sed 's/^-I/-isystem/' | xargs)
 clang-tidy --quiet lib/worker/*.c lib/finding/suite/probe.c tests/faults/*.c tests/support/*.c \
   -- -std=c99 -Wall -Wextra -Ilib/worker "${mpi_headers[@]}" 2> >(grep -v 'warnings\? generated' >&2)
