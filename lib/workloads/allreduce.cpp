@@ -12,7 +12,7 @@ std::string pattern_data(const std::string& pattern, const std::string& op, cons
                          int ranks) {
   const bool sum = op == "sum";
   if (pattern == "zero") return "0";
-  if (pattern == "one-hot") return "rank==iter%size";
+  if (pattern == "one-hot") return "rank==size-1";
   if (pattern == "edges")
     return sum ? "rank==size-1?[highest,lowest,topbit][i+iter]:0"
                : "[1,highest,lowest,topbit][rank+i+iter]";
