@@ -33,5 +33,5 @@ foreach(mpi openmpi mpich)
                    --build-options -DMPI_C_COMPILER=mpicc.${mpi}
                    --test-command ${CMAKE_CTEST_COMMAND} --output-on-failure --no-tests=error)
   set_tests_properties(regressions.${mpi} PROPERTIES RUN_SERIAL ON SKIP_REGULAR_EXPRESSION "\\(Skipped\\)"
-                       ENVIRONMENT "OMPI_MCA_btl=^tcp;OMPI_MCA_oob_tcp_if_include=lo;UCX_TLS=self,sm")
+                       ENVIRONMENT "OMPI_MCA_pml=ob1;OMPI_MCA_btl=self,vader;OMPI_MCA_osc=^ucx,pt2pt;OMPI_MCA_oob_tcp_if_include=lo;UCX_TLS=self,sm")
 endforeach()

@@ -75,6 +75,9 @@ if [ -n "${{MPICC:-}}" ]; then set -- "$MPICC" "$@"; else set --{wrapper} "$@"{l
 "$@" || cannot 'repro.c does not compile'
 {preloads}{tool_setup}
 {defaults}export TMPDIR="$work"
+# Open MPI leaves a window's file behind when a rank dies, unless it is in the work folder.
+export OMPI_MCA_osc_rdma_backing_directory="${{OMPI_MCA_osc_rdma_backing_directory:-$work}}"
+export OMPI_MCA_osc_sm_backing_directory="${{OMPI_MCA_osc_sm_backing_directory:-$work}}"
 # shellcheck disable=SC2086 # MPIEXEC may hold options
 if [ -n "${{MPIEXEC:-}}" ]; then set -- $MPIEXEC; else set -- {launcher}; fi
 command -v "$1" >/dev/null || cannot "$1 is missing"

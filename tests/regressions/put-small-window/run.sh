@@ -21,6 +21,9 @@ export OMPI_MCA_odls_base_sigkill_timeout="${OMPI_MCA_odls_base_sigkill_timeout:
 export OMPI_MCA_rmaps_base_oversubscribe="${OMPI_MCA_rmaps_base_oversubscribe:-1}"
 export PRTE_MCA_rmaps_default_mapping_policy="${PRTE_MCA_rmaps_default_mapping_policy:-:oversubscribe}"
 export TMPDIR="$work"
+# Open MPI leaves a window's file behind when a rank dies, unless it is in the work folder.
+export OMPI_MCA_osc_rdma_backing_directory="${OMPI_MCA_osc_rdma_backing_directory:-$work}"
+export OMPI_MCA_osc_sm_backing_directory="${OMPI_MCA_osc_sm_backing_directory:-$work}"
 # shellcheck disable=SC2086 # MPIEXEC may hold options
 if [ -n "${MPIEXEC:-}" ]; then set -- $MPIEXEC; else set -- mpiexec; fi
 command -v "$1" >/dev/null || cannot "$1 is missing"
