@@ -4,6 +4,7 @@ project(mpirepro VERSION 0.1.0 LANGUAGES C CXX)
 option(MPIREPRO_WERROR "Treat warnings as errors" OFF)
 option(MPIREPRO_SANITIZE "Build our own code under ASan and UBSan" OFF)
 option(MPIREPRO_TESTS "Build the tests" OFF)
+option(MPIREPRO_FUZZ "Link libFuzzer, if clang has it" ON)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -32,14 +33,17 @@ endif()
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
 
 # The build tree has the installed layout, because the command finds its helpers from its own path.
 set(helper_folder lib/mpirepro)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+enable_testing()
 add_subdirectory(lib rooms)
+add_subdirectory(fuzz)
 add_subdirectory(repro)
 if(MPIREPRO_TESTS)
-  enable_testing()
+  
   add_subdirectory(tests)
 endif()

@@ -2,10 +2,11 @@
 # usage: ci/install-deps.sh build|test
 # Installs the Debian or Ubuntu packages that are missing, with sudo when not root.
 set -euo pipefail
-packages=(g++ make cmake libcli11-dev libfmt-dev nlohmann-json3-dev libmpich-dev mpich valgrind)
+packages=(g++ make cmake libcli11-dev libfmt-dev nlohmann-json3-dev libmpich-dev mpich valgrind
+  clang libclang-rt-dev)
 if [ "$1" = test ]; then
   packages+=(libopenmpi-dev openmpi-bin libgtest-dev libgmock-dev librapidcheck-dev
-    clang clang-format clang-tidy libclang-rt-dev shellcheck jq)
+    clang-format clang-tidy shellcheck jq)
 fi
 
 if ! command -v dpkg-query >/dev/null; then

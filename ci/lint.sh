@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 # Kept reproducers stay as mpirepro wrote them.
-mapfile -t sources < <(find lib repro tests \( -name '*.cpp' -o -name '*.h' -o -name '*.c' \) ! -name repro.c)
+mapfile -t sources < <(find fuzz lib repro tests \( -name '*.cpp' -o -name '*.h' -o -name '*.c' \) ! -name repro.c)
 clang-format --dry-run --Werror "${sources[@]}"
 mapfile -t scripts < <(find .ci/run bench ci lib repro tests -name '*.sh' -o -name run)
 shellcheck "${scripts[@]}"

@@ -18,14 +18,15 @@ room(model USES case
 room(workloads USES case support SOURCES allgather allreduce comm_churn hub_spoke rma_window workloads)
 room(emit USES model SOURCES c_expr c_writer emit)
 room(verdict USES support SOURCES judge output verdict)
-room(worker USES model verdict SOURCES evaluator library machine memory)
+room(worker USES model verdict SOURCES coverage evaluator library machine memory service)
 room(mpi USES support SOURCES cache installation traits)
-room(launch USES verdict SOURCES launch)
-room(runner USES emit launch mpi SOURCES compare journal runner setup)
+room(launch USES verdict SOURCES launch watchdog)
+room(runner USES emit launch mpi SOURCES compare journal runner sessions setup)
 room(shrink USES case verdict SOURCES rank_passes rewrites search shrink step_passes value_passes)
-room(finding USES runner shrink SOURCES finding investigation proof readings report script suite)
+room(finding USES runner shrink 
+     SOURCES finding investigation proof readings report script suite survey)
 target_link_libraries(mpirepro_runner PRIVATE nlohmann_json::nlohmann_json)
-target_link_libraries(mpirepro_finding PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(mpirepro_finding PUBLIC nlohmann_json::nlohmann_json)
 
 # What runs beside and inside the ranks.
 add_executable(mpirepro-job launch/spawn_job.cpp)

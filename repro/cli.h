@@ -4,7 +4,7 @@
 #include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
 
-#include "runner/runner.h"
+#include "finding/finding.h"
 
 namespace mpirepro::cli {
 
@@ -28,6 +28,7 @@ Action define_new(CLI::App& command);
 Action define_run(CLI::App& command);
 Action define_compare(CLI::App& command);
 Action define_shrink(CLI::App& command);
+Action define_fuzz(CLI::App& command);
 Action define_emit(CLI::App& command);
 Action define_keep(CLI::App& command);
 
@@ -44,18 +45,21 @@ struct CaseOptions {
 
 /// Where and how a case runs.
 struct LaunchOptions {
-  std::string mpi, launcher, under;
-  std::vector<std::string> env, preloads;
+  std::string launcher, under;
+  std::vector<std::string> mpis, env, preloads;
   std::array<int, instrument_names.size()> switches = {};  ///< above 0: on; below: off
   double timeout = 0;
   int jobs = 1;
   std::uint64_t seed = 0;
 
-  void add_mpi_to(CLI::App& command);
-  void add_to(CLI::App& command);
+  void add_mpi_to(CLI::App& command, bool several);
+  void add_to(CLI::App& command, bool several_mpis);
   /// With the settings and instruments of the command line on top of its own.
   [[nodiscard]] Case applied_to(Case c) const;
+  /// For the first MPI, which the preloads and the launcher belong to.
   [[nodiscard]] Runner runner() const;
+  /// The rest of those named, or with only one named, the others on PATH.
+  [[nodiscard]] std::vector<Installation> others(const Runner& first) const;
 };
 
 void add_json_flag(CLI::App& command);
@@ -66,6 +70,8 @@ void print_json(const Json& object);
 void print_remarks(const Case& c);
 
 std::string describe(const Case& c, const Verdict& verdict);
+/// A line for each MPI.
+std::string mpi_table(const std::vector<Reading>& rows, std::string_view margin);
 Json to_json(const Case& c, const Verdict& verdict);
 
 /// "-" is standard output.

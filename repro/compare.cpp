@@ -21,7 +21,7 @@ Action define_compare(CLI::App& command) {
       .add_option("--repeat", options->repeat,
                   "Launch each side this often before it counts as passing")
       ->check(CLI::Range(1, 1 << 30));
-  options->launch.add_to(command);
+  options->launch.add_to(command, false);
   return [&command, options] {
     const Case full = options->launch.applied_to(options->input.load());
     const Case control = without_diagnostics(full);

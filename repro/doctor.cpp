@@ -3,6 +3,7 @@
 
 #include "case/text.h"
 #include "cli.h"
+#include "fuzz/engine.h"
 #include "support/text.h"
 
 namespace mpirepro::cli {
@@ -89,12 +90,13 @@ class Checkup {
 
 Action define_doctor(CLI::App& command) {
   const auto options = std::make_shared<LaunchOptions>();
-  options->add_mpi_to(command);
+  options->add_mpi_to(command, true);
   return [&command, options] {
     Checkup checkup(wants_json(command));
     const std::vector<fs::path> wrappers = wrappers_on_path();
-    if (!options->mpi.empty() || !options->launcher.empty() || wrappers.empty()) {
-      checkup.add_mpi(options->mpi, options->launcher);
+    if (!options->mpis.empty() || !options->launcher.empty() || wrappers.empty()) {
+      for (const std::string& mpi : options->mpis.empty() ? Arguments{""} : options->mpis)
+        checkup.add_mpi(mpi, std::exchange(options->launcher, ""));
     } else {
       for (const fs::path& wrapper : wrappers) checkup.add_mpi(wrapper, "");
     }
@@ -102,6 +104,9 @@ Action define_doctor(CLI::App& command) {
     if (find_program("clang")) checkup.add_tool("clang", {"clang", "--version"}, "reinstall clang");
     checkup.add_tool("valgrind", {"valgrind", "--version"},
                      "apt-get install valgrind; only --under valgrind needs it");
+    checkup.add("libFuzzer", fuzz::has_engine() ? "ok" : "missing",
+                fuzz::has_engine() ? "built in" : "not in this build",
+                "apt-get install clang libclang-rt-dev, then build again; only fuzz needs it");
     checkup.add_slurm();
     if (wants_json(command)) print_json({{"ok", !checkup.broken}, {"checks", checkup.checks}});
     return checkup.broken ? inconclusive : fine;

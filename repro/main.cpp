@@ -24,7 +24,8 @@ constexpr std::array subcommands = std::to_array<Subcommand>({
      define_new},
     {"run", "Run a case and give a verdict",
      "  mpirepro run big.mpir --mpi mpich\n  mpirepro run big.mpir --ranks 4 --under valgrind\n  "
-     "mpirepro run big.mpir --control --repeat 10",
+     "mpirepro run big.mpir --control --repeat 10\n  mpirepro run small.mpir --mpi openmpi --mpi "
+     "mpich",
      define_run},
     {"compare", "Run a case with and without its diagnostic steps, and say what follows",
      "  mpirepro compare big.mpir", define_compare},
@@ -32,6 +33,10 @@ constexpr std::array subcommands = std::to_array<Subcommand>({
      "  mpirepro shrink big.mpir --out finding\n  mpirepro shrink big.mpir --out finding "
      "--heap-probe --env UCX_TLS=self,sm",
      define_shrink},
+    {"fuzz", "Search an MPI for bugs on a few ranks; run it again to go on",
+     "  mpirepro fuzz --mpi mpich --ranks 1-4 --time 600 --out bugs\n  mpirepro fuzz --only "
+     "allreduce,allgather,windows --under asan --out bugs",
+     define_fuzz},
     {"emit", "Write a case as standalone C", "  mpirepro emit big.mpir --ranks 4 -o small.c",
      define_emit},
     {"keep", "Add a finding to a CMake and CTest regression suite",

@@ -45,19 +45,27 @@ Case CaseOptions::load() const {
   return c;
 }
 
-void LaunchOptions::add_mpi_to(CLI::App& command) {
-  command.add_option(
-      "--mpi", mpi,
-      "openmpi, mpich, an install prefix, or a path to mpicc (default: the one on PATH)");
+void LaunchOptions::add_mpi_to(CLI::App& command, bool several) {
+  CLI::Option* option =
+      command
+          .add_option(
+              "--mpi", mpis,
+              "openmpi, mpich, an install prefix, or a path to mpicc (default: the one on PATH)")
+          ->allow_extra_args(false);
+  if (several) {
+    option->description(option->get_description() + "; repeat it to compare");
+  } else {
+    option->expected(1)->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+  }
   command.add_option("--mpiexec", launcher, "The launcher (default: the one beside mpicc)");
 }
 
-void LaunchOptions::add_to(CLI::App& command) {
+void LaunchOptions::add_to(CLI::App& command, bool several_mpis) {
   constexpr std::array help = {"Check every result (default: on)",
                                "Check the memory round buffers and window fields (default: on)",
                                "End each buffer at a page that faults",
                                "Make glibc check the heap after every step"};
-  add_mpi_to(command);
+  add_mpi_to(command, several_mpis);
   command.add_option("--env", env, "Set a variable for the ranks only")
       ->type_name("K=V")
       ->allow_extra_args(false);
@@ -73,9 +81,8 @@ void LaunchOptions::add_to(CLI::App& command) {
   command.add_option("--timeout", timeout, "The most that one launch may take")
       ->type_name("SECONDS")
       ->check(CLI::Range(0.01, 1e9));
-  command.add_option("--jobs", jobs, "The most launches at once; this command makes one at a time")
-      ->check(CLI::Range(1, 1 << 20));
-  command.add_option("--seed", seed, "Seeds random choices; this command makes none");
+  command.add_option("--jobs", jobs, "The most launches at once")->check(CLI::Range(1, 1 << 20));
+  command.add_option("--seed", seed, "Seeds the random choices of fuzz");
 }
 
 Case LaunchOptions::applied_to(Case c) const {
@@ -99,7 +106,22 @@ Runner LaunchOptions::runner() const {
   for (const std::string& preload : preloads)
     settings.preloads.push_back(fs::absolute(preload).lexically_normal());
   if (timeout > 0) settings.timeout = timeout;
-  return {find_mpi(mpi, launcher), std::move(settings)};
+  return {find_mpi(mpis.empty() ? "" : mpis[0], launcher), std::move(settings)};
+}
+
+std::vector<Installation> LaunchOptions::others(const Runner& first) const {
+  std::vector<Installation> found;
+  for (std::size_t k = 1; k < mpis.size(); ++k) found.push_back(find_mpi(mpis[k]));
+  if (!found.empty()) return found;
+  for (const fs::path& wrapper : wrappers_on_path()) {
+    try {
+      Installation mpi = find_mpi(wrapper);
+      if (mpi.library != first.mpi().library) found.push_back(std::move(mpi));
+    } catch (const std::runtime_error&) {
+      throw_if_interrupted();  // else it is broken, and nobody asked for it
+    }
+  }
+  return found;
 }
 
 void add_json_flag(CLI::App& command) {

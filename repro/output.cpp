@@ -45,6 +45,16 @@ std::string describe(const Case& c, const Verdict& verdict) {
          (trim(verdict.output) == verdict.detail ? "" : indented(verdict.output, "  | "));
 }
 
+std::string mpi_table(const std::vector<Reading>& rows, std::string_view margin) {
+  std::size_t width = 0;
+  for (const Reading& row : rows) width = std::max(width, row.name.size());
+  std::string text;
+  for (const Reading& row : rows)
+    text += fmt::format("{}{:<{}}  {}\n", margin, row.name, width,
+                        first_lines(row.verdict.summary(), 1));
+  return text;
+}
+
 Json to_json(const Case& c, const Verdict& verdict) {
   Json object = {
       {"outcome", name_of(verdict.outcome)}, {"ranks", c.ranks}, {"seconds", verdict.seconds}};

@@ -5,34 +5,74 @@
 #include "support/text.h"
 
 namespace mpirepro::cli {
+namespace {
+
+struct RunOptions {
+  CaseOptions input;
+  LaunchOptions launch;
+  int repeat = 1;
+};
+
+Status status_of(const Verdict& verdict) {
+  return verdict.passed() ? fine : verdict.failed() ? failure_found : inconclusive;
+}
+
+/// The first verdict that is no pass, and the launches made.
+std::pair<Verdict, int> run_repeatedly(Runner& runner, const Case& c, const RunOptions& options) {
+  Verdict verdict{Outcome::pass};
+  int launches = 0;
+  while (verdict.passed() && launches < options.repeat) {
+    ++launches;
+    fmt::print(
+        stderr, "running{} on {}{}\n", options.input.control ? " the control" : "",
+        counted(c.ranks, "rank"),
+        options.repeat > 1 ? fmt::format(", launch {} of {}", launches, options.repeat) : "");
+    verdict = runner.run(c);
+  }
+  return {verdict, launches};
+}
+
+/// It fails if any MPI does, and passes only if all do.
+Status run_on_each(const CLI::App& command, const Case& c, Runner& first,
+                   const RunOptions& options) {
+  std::vector<Runner> runners = {first};
+  for (const Installation& mpi : options.launch.others(first)) runners.push_back(first.on(mpi));
+  if (!first.settings().preloads.empty())
+    fmt::print(stderr, "note: only the first MPI gets the preloads\n");
+  std::vector<Reading> rows;
+  Json each = Json::array();
+  Verdict worst{Outcome::pass};
+  int total = 0;
+  for (Runner& runner : runners) {
+    const auto [verdict, launches] = run_repeatedly(runner, c, options);
+    rows.push_back({runner.traits().version, verdict});
+    each.push_back({{"mpi", runner.traits().version}, {"launches", launches}});
+    each.back().update(to_json(c, verdict));
+    if (worst.passed() || (verdict.failed() && !worst.failed())) worst = verdict;
+    total += launches;
+  }
+  Json object = to_json(c, worst);
+  object.update({{"control", options.input.control}, {"launches", total}, {"mpis", each}});
+  wants_json(command) ? print_json(object) : fmt::print("{}", mpi_table(rows, ""));
+  return status_of(worst);
+}
+
+}  // namespace
 
 Action define_run(CLI::App& command) {
-  struct Options {
-    CaseOptions input;
-    LaunchOptions launch;
-    int repeat = 1;
-  };
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<RunOptions>();
   options->input.add_to(command, true);
   command
       .add_option("--repeat", options->repeat,
                   "Launch this often; the first failure is the verdict")
       ->check(CLI::Range(1, 1 << 30));
-  options->launch.add_to(command);
+  options->launch.add_to(command, true);
   return [&command, options] {
     const Case c = options->launch.applied_to(options->input.load());
     print_remarks(c);
     Runner runner = options->launch.runner();
-    Verdict verdict{Outcome::pass};
-    int launches = 0;
-    while (verdict.passed() && launches < options->repeat) {
-      ++launches;
-      fmt::print(
-          stderr, "running{} on {}{}\n", options->input.control ? " the control" : "",
-          counted(c.ranks, "rank"),
-          options->repeat > 1 ? fmt::format(", launch {} of {}", launches, options->repeat) : "");
-      verdict = runner.run(c);
-    }
+    if (options->launch.mpis.size() > 1) return run_on_each(command, c, runner, *options);
+    const auto [verdict, launches] = run_repeatedly(runner, c, *options);
     if (verdict.passed() && any_step_has(c, "unsafe")) {
       fmt::print(stderr,
                  "note: the case has unsafe steps that these instruments did not notice; try "
@@ -41,7 +81,7 @@ Action define_run(CLI::App& command) {
     Json object = to_json(c, verdict);
     object.update({{"control", options->input.control}, {"launches", launches}});
     wants_json(command) ? print_json(object) : fmt::print("{}", describe(c, verdict));
-    return verdict.passed() ? fine : verdict.failed() ? failure_found : inconclusive;
+    return status_of(verdict);
   };
 }
 

@@ -4,6 +4,7 @@
 #include "case/order.h"
 #include "cli.h"
 #include "finding/investigation.h"
+#include "finding/report.h"
 #include "progress.h"
 #include "support/text.h"
 
@@ -28,6 +29,10 @@ std::string summarise(const Finding& finding, const fs::path& folder, const Spen
                       proof.failures, counted(proof.trials, "launch"), blame(proof.source.c).first);
   for (const Reading& reading : finding.readings)
     text += fmt::format("  {}: {}\n", reading.name, reading.verdict.summary());
+  if (!finding.elsewhere.empty())
+    text += "  on other MPIs:\n" + mpi_table(finding.elsewhere, "    ");
+  if (finding.workaround.tried > 0)
+    text += fmt::format("  workaround: {}\n", describe(finding.workaround));
   text += fmt::format("  {}, {:.0f} rank-seconds", counted(spent.launches, "launch"),
                       spent.rank_seconds);
   if (spent.replayed > 0) text += fmt::format("; {} from the journal", spent.replayed);
@@ -53,7 +58,7 @@ Action define_shrink(CLI::App& command) {
                   "How often the case must pass to count as not failing")
       ->capture_default_str()
       ->check(CLI::Range(1, 1 << 30));
-  options->launch.add_to(command);
+  options->launch.add_to(command, true);
   return [&command, options] {
     const Case c = options->launch.applied_to(options->input.load());
     print_remarks(c);
@@ -64,7 +69,8 @@ Action define_shrink(CLI::App& command) {
       Progress progress;
       result = investigate(
           runner, c, folder,
-          {options->attempts, command.count("--no-heap-probe") == 0 || c.instruments.heap_probe},
+          {options->attempts, command.count("--no-heap-probe") == 0 || c.instruments.heap_probe,
+           options->launch.others(runner)},
           {[&](const std::string& text) { progress.note(text); },
            [&](const std::string& text) { progress.status(text); }});
     } catch (const Interrupted&) {

@@ -102,6 +102,18 @@ void erase_steps(Case& c, const std::function<bool(const Step&, int)>& unwanted)
   erase_from(c.steps, number, unwanted);
 }
 
+std::string algorithm_family(const Step& step) {
+  return (step.args.contains("mode") ? "i" : "") + std::string(step.op->name);
+}
+
+bool strains_algorithms(const Case& c) {
+  const auto steps = all_steps(c);
+  return std::any_of(steps.begin(), steps.end(), [](const Step* step) {
+    return step->word("op") == "user_ordered" ||
+           (step->is("reduce_scatter") && contains(step->expr("count"), Symbol::rank));
+  });
+}
+
 bool any_step_has(const Case& c, std::string_view flag) {
   const auto steps = all_steps(c);
   return std::any_of(steps.begin(), steps.end(), [&](const Step* s) { return s->flag(flag); });

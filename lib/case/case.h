@@ -84,6 +84,13 @@ std::vector<Step*> all_steps(Case& c);
 /// Removes each step, with its body, for which `unwanted(step, number)` holds.
 void erase_steps(Case& c, const std::function<bool(const Step&, int)>& unwanted);
 
+/// What a library calls the collective when it chooses an algorithm for it: "bcast", "ibcast".
+std::string algorithm_family(const Step& step);
+
+/// Whether it makes a call that a forced algorithm need not support: a reduction that does not
+/// commute, or a reduce-scatter with uneven counts.
+bool strains_algorithms(const Case& c);
+
 bool any_step_has(const Case& c, std::string_view flag);
 
 /// The control: the same case without its `diagnostic` steps.

@@ -1,8 +1,12 @@
 #include "finding/finding.h"
 
+#include <fmt/core.h>
+
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "case/limits.h"
+#include "case/line_reader.h"
 #include "case/order.h"
 #include "case/text.h"
 #include "finding/report.h"
@@ -15,16 +19,12 @@ std::pair<std::string, std::string> blame(const Case& c) {
     return {"program", "The program breaks MPI's rules on purpose; the library is not at fault."};
   if (any_step_has(c, "overflow"))
     return {"disputed", "The reduction overflows, and MPI does not say what it must then give."};
-  const bool forced = std::any_of(c.env.begin(), c.env.end(), [](const auto& entry) {
-    return includes(lower_case(entry.first), "_algorithm");
-  });
-  for (const Step* step : all_steps(c)) {
-    const bool uneven = step->is("reduce_scatter") && contains(step->expr("count"), Symbol::rank);
-    if (forced && (uneven || step->word("op") == "user_ordered")) {
-      return {"disputed",
-              "A forced algorithm need not support uneven counts or an operation that does not "
-              "commute."};
-    }
+  const bool forced = std::any_of(c.env.begin(), c.env.end(),
+                                  [](const auto& entry) { return forces_algorithm(entry.first); });
+  if (forced && strains_algorithms(c)) {
+    return {
+        "disputed",
+        "A forced algorithm need not support uneven counts or an operation that does not commute."};
   }
   return {"library", ""};
 }
@@ -52,6 +52,10 @@ std::string write_finding(const fs::path& folder, const Finding& finding, Runner
   ordered_json instruments = ordered_json::object();
   for (const Reading& reading : finding.readings)
     instruments[reading.name] = reading.verdict.summary();
+  ordered_json elsewhere = ordered_json::array();
+  for (const auto& [version, verdict] : finding.elsewhere)
+    elsewhere.push_back(
+        {{"mpi", version}, {"outcome", name_of(verdict.outcome)}, {"result", verdict.summary()}});
   const ordered_json summary = {
       {"format", finding_format},
       {"kind", name_of(signature.kind)},
@@ -70,7 +74,11 @@ std::string write_finding(const fs::path& folder, const Finding& finding, Runner
       {"timeout", recipe.seconds},
       {"failures", proof.failures},
       {"trials", proof.trials},
+      {"looped", finding.looped},
       {"instruments", instruments},
+      {"other_mpis", elsewhere},
+      {"workaround",
+       finding.workaround.env.empty() ? ordered_json() : ordered_json(finding.workaround.env)},
       {"launches", runner.spent().launches},
       {"rank_seconds", std::round(runner.spent().rank_seconds * 100) / 100},
   };
@@ -81,6 +89,26 @@ std::string write_finding(const fs::path& folder, const Finding& finding, Runner
   write_file(folder / "report.md", write_report(finding, recipe, runner));
   write_file(folder / "finding.json", json);
   return json;
+}
+
+nlohmann::ordered_json read_finding(const fs::path& folder) {
+  const fs::path path = folder / "finding.json";
+  if (!fs::exists(path)) {
+    throw std::invalid_argument(fmt::format(
+        "{} holds no finding.json; give the folder of a finished finding", folder.string()));
+  }
+  try {
+    auto found = nlohmann::ordered_json::parse(normalise_text(read_file(path, limits::file_bytes)));
+    if (found.at("format") != finding_format) {
+      throw std::invalid_argument(fmt::format("{} has format {}; this mpirepro reads format {}",
+                                              path.string(), found.at("format").dump(),
+                                              finding_format));
+    }
+    return found;
+  } catch (const nlohmann::json::exception& error) {
+    throw std::invalid_argument(
+        fmt::format("{} is not a whole finding: {}", path.string(), error.what()));
+  }
 }
 
 }  // namespace mpirepro

@@ -1,6 +1,8 @@
 // A finding: a minimal case, its proven C program, and what the instruments said of it.
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
+
 #include "runner/runner.h"
 #include "shrink/shrink.h"
 
@@ -23,22 +25,39 @@ struct Reading {
   Verdict verdict;
 };
 
+struct Workaround {
+  Variables env;  ///< under which the program passes; empty if none was found
+  int tried = 0;
+};
+
 struct Finding {
   Failing original;
   Proof proof;
   std::vector<Reading> readings;
-  std::optional<Signature> given_up;  ///< as in Shrunk
-  Variables inherited;                ///< MPI's settings in the environment that mpirepro ran in
+  std::optional<Signature> given_up;    ///< as in Shrunk
+  Variables inherited;                  ///< MPI's settings in the environment that mpirepro ran in
+  bool looped = false;                  ///< as in Shrunk
+  std::vector<Reading> elsewhere = {};  ///< what the program does on other MPIs, by their version
+  Workaround workaround = {};
 };
 
 /// The seconds after which the case's C program counts as hung. See `Program::yields`.
 double time_limit(const Case& c, const Setup& setup, bool yields);
 
 /// Emits the smallest case of the history that fails as a C program too.
-std::optional<Proof> prove(Runner& runner, const Shrunk& shrunk);
+std::optional<Proof> prove(Runner& runner, const Shrunk& shrunk, bool sparing);
 
-std::vector<Reading> take_readings(Runner& runner, const Proof& proof,
+/// With `sparing`, only the instruments that may have something to add.
+std::vector<Reading> take_readings(Runner& runner, const Proof& proof, bool sparing,
                                    const std::function<void(const std::string&)>& on_reading);
+
+/// Without the preloads, which belong to one MPI.
+std::vector<Reading> run_elsewhere(Runner& runner, const Proof& proof,
+                                   const std::vector<Installation>& others);
+
+/// Searches the library's algorithms and components. A setting under which `screen`, if there is
+/// one, fails the case is not tried on the program.
+Workaround find_workaround(Runner& runner, const Proof& proof, Trial screen);
 
 /// "library", "program" or "disputed", with the reason unless it is the library.
 std::pair<std::string, std::string> blame(const Case& c);
@@ -47,5 +66,8 @@ Variables inherited_settings();
 
 /// Writes case.mpir, repro.c, run.sh, report.md and, last, finding.json. Returns that JSON.
 std::string write_finding(const fs::path& folder, const Finding& finding, Runner& runner);
+
+/// The folder's finding.json. Throws std::invalid_argument unless it is one of a known format.
+nlohmann::ordered_json read_finding(const fs::path& folder);
 
 }  // namespace mpirepro

@@ -23,8 +23,6 @@ std::string input_identity(Runner& runner, const Case& c) {
 }
 
 void claim_folder(const fs::path& folder) {
-  if (fs::exists(folder) && !fs::is_directory(folder))
-    throw std::invalid_argument(fmt::format("--out {} is not a folder", folder.string()));
   for (const char* name : {"case.mpir", "repro.c", "run.sh", "report.md", "finding.json"}) {
     if (fs::exists(folder / name) && !fs::exists(folder / journal_name)) {
       throw std::invalid_argument(fmt::format(
@@ -32,9 +30,7 @@ void claim_folder(const fs::path& folder) {
           (folder / name).string()));
     }
   }
-  std::error_code error;
-  if (fs::create_directories(folder, error); error)
-    throw std::runtime_error(fmt::format("cannot make {}: {}", folder.string(), error.message()));
+  make_folder(folder);
 }
 
 ShrinkInput shrink_input(Runner& runner, const Case& c,
@@ -59,6 +55,32 @@ ShrinkInput shrink_input(Runner& runner, const Case& c,
 }
 
 }  // namespace
+
+Investigation conclude(Runner& runner, const Shrunk& shrunk, const fs::path& folder,
+                       const Effort& effort, const Observer& observer) {
+  observer.note("proving it with a C program");
+  std::optional<Proof> proof = prove(runner, shrunk, effort.sparing);
+  if (!proof) return {shrunk.original};
+  observer.note(fmt::format("repro.c fails in {} of {}; climbing the instruments", proof->failures,
+                            counted(proof->trials, "launch")));
+  Finding finding{shrunk.history.front(), std::move(*proof),    {},
+                  shrunk.given_up,        inherited_settings(), shrunk.looped};
+  try {
+    finding.readings = take_readings(runner, finding.proof, effort.sparing, observer.status);
+    observer.status("trying the other MPIs");
+    finding.elsewhere = run_elsewhere(runner, finding.proof, effort.others);
+    observer.status("looking for a workaround");
+    if (blame(finding.proof.source.c).first != "program")
+      finding.workaround = find_workaround(runner, finding.proof, effort.screen);
+  } catch (const Interrupted&) {
+    const Uninterrupted finishing;
+    write_finding(folder, finding, runner);
+    throw;
+  }
+  const Uninterrupted finishing;
+  std::string json = write_finding(folder, finding, runner);
+  return {shrunk.original, std::move(finding), std::move(json)};
+}
 
 Investigation investigate(Runner& runner, const Case& c, const fs::path& folder,
                           const Effort& effort, const Observer& observer) {
@@ -97,16 +119,7 @@ Investigation investigate(Runner& runner, const Case& c, const fs::path& folder,
     return {shrunk.original};
   }
 
-  observer.note("proving it with a C program");
-  std::optional<Proof> proof = prove(runner, shrunk);
-  if (!proof) return {shrunk.original};
-  observer.note(fmt::format("repro.c fails in {} of {}; climbing the instruments", proof->failures,
-                            counted(proof->trials, "launch")));
-  Finding finding{
-      shrunk.history.front(), std::move(*proof), {}, shrunk.given_up, inherited_settings()};
-  finding.readings = take_readings(runner, finding.proof, status);
-  std::string json = write_finding(folder, finding, runner);
-  return {shrunk.original, std::move(finding), std::move(json)};
+  return conclude(runner, shrunk, folder, effort, {observer.note, status});
 }
 
 }  // namespace mpirepro

@@ -10,10 +10,12 @@ struct Observer {
   std::function<void(const std::string&)> status;  ///< what is going on now
 };
 
-/// As in ShrinkInput.
 struct Effort {
-  int attempts = ShrinkInput().attempts;
+  int attempts = ShrinkInput().attempts;  ///< this and the next as in ShrinkInput
   bool may_probe = true;
+  std::vector<Installation> others = {};  ///< the MPIs on which the reproducer is run too
+  bool sparing = false;                   ///< makes do with fewer launches and instruments
+  Trial screen = {};                      ///< as in `find_workaround`
 };
 
 struct Investigation {
@@ -21,6 +23,11 @@ struct Investigation {
   std::optional<Finding> finding;  ///< empty if the case did not fail, or no C program would
   std::string json;                ///< the finding's finding.json
 };
+
+/// Proves a shrunk failure and writes its finding. If it is interrupted after the proof, it still
+/// writes what it has.
+Investigation conclude(Runner& runner, const Shrunk& shrunk, const fs::path& folder,
+                       const Effort& effort, const Observer& observer);
 
 /// Resumes from the folder's journal, and keeps the best case so far there as case.mpir, also
 /// when it throws. Throws std::invalid_argument if the folder belongs to something else.

@@ -77,8 +77,8 @@ bool shows(const Signature& wanted, const Verdict& verdict) {
 }
 
 /// Launches the program until it has been measured, or has passed too often to be worth it.
-Proof measure(Runner& runner, const Failing& failing, const Program& program,
-              double expected_rate) {
+Proof measure(Runner& runner, const Failing& failing, const Program& program, double expected_rate,
+              bool sparing) {
   constexpr int cheap_ranks = 16;
   Proof proof{failing, program};
   const bool dear = program.setup.valgrind || program.ranks > cheap_ranks ||
@@ -86,8 +86,8 @@ Proof measure(Runner& runner, const Failing& failing, const Program& program,
   const int patience = program.setup.valgrind ? 1 : trials_to_trust(expected_rate, 0.01);
   const auto wanted = [&] {
     if (proof.failures == 0) return patience;
-    if (proof.failures == proof.trials && expected_rate >= 1) return dear ? 2 : 5;
-    return std::max(dear ? 8 : 20, proof.failures == 1 ? 2 * patience : 0);
+    if (proof.failures == proof.trials && expected_rate >= 1) return dear ? 2 : sparing ? 3 : 5;
+    return std::max(dear || sparing ? 8 : 20, proof.failures == 1 ? 2 * patience : 0);
   };
   for (int unclear = 0; proof.trials < wanted() && unclear < 3;) {
     const Verdict verdict = runner.run(program);
@@ -148,7 +148,7 @@ double time_limit(const Case& c, const Setup& setup, bool yields) {
   return setup.valgrind ? 10 * seconds : seconds;
 }
 
-std::optional<Proof> prove(Runner& runner, const Shrunk& shrunk) {
+std::optional<Proof> prove(Runner& runner, const Shrunk& shrunk, bool sparing) {
   const bool sure = shrunk.failures == shrunk.trials && !shrunk.looped;
   const double expected_rate =
       sure ? 1 : std::min(0.7, 0.8 * shrunk.failures / std::max(shrunk.trials, 1));
@@ -163,7 +163,7 @@ std::optional<Proof> prove(Runner& runner, const Shrunk& shrunk) {
   std::optional<Proof> best;
   for (std::size_t k = 0; k < sources.size() && !(best && k >= minimal_sources); ++k) {
     for (const Program& program : programs_for(sources[k], runner.traits().version)) {
-      Proof proof = measure(runner, sources[k], program, expected_rate);
+      Proof proof = measure(runner, sources[k], program, expected_rate, sparing);
       if (rate_of(proof) > 0 && rate_of(proof) >= good_rate) return proof;
       if (rate_of(proof) > (best ? rate_of(*best) : 0)) best = std::move(proof);
       if (best && shrunk.looped) break;  // a longer loop is a better cure than an instrument

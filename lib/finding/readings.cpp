@@ -4,7 +4,8 @@
 
 namespace mpirepro {
 
-std::vector<Reading> take_readings(Runner& runner, const Proof& proof,
+std::vector<Reading> take_readings(Runner& runner, const Proof& proof, bool sparing,
+
                                    const std::function<void(const std::string&)>& on_reading) {
   constexpr int most_ranks_for_tools = 16;
   constexpr int most_trials = 12;
@@ -31,7 +32,7 @@ std::vector<Reading> take_readings(Runner& runner, const Proof& proof,
          [&] { return runner.run(c, {.hasty = hangs}); });
   };
 
-  read_with("oracle and canaries", {});
+  if (!sparing) read_with("oracle and canaries", {});
   if (const Case control = without_diagnostics(minimal); control != minimal && is_valid(control)) {
     read("control", trials, [&] { return runner.run(control, {.hasty = hangs}); });
   }
@@ -39,10 +40,16 @@ std::vector<Reading> take_readings(Runner& runner, const Proof& proof,
     read("repro.c without the preloads", trials,
          [&] { return runner.run(proof.program, {.preloads = false}); });
   }
-  read_with("guard pages", {.guard_pages = true});
-  read_with("heap probe", {.heap_probe = true});
+  const FailureKind kind = proof.source.verdict.signature.kind;
+  if (sparing && (hangs || kind == FailureKind::wrong_result || kind == FailureKind::mpi_error))
+    return readings;
+  if (!sparing) {
+    read_with("guard pages", {.guard_pages = true});
+    read_with("heap probe", {.heap_probe = true});
+  }
   read_with("ASan", {.under = Under::asan});
-  read_with("valgrind", {.under = Under::valgrind});
+  if (!sparing || !readings.back().verdict.failed())
+    read_with("valgrind", {.under = Under::valgrind});
   return readings;
 }
 

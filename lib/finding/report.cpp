@@ -87,7 +87,31 @@ std::string readings_section(const Finding& finding) {
   return table + excerpts;
 }
 
+std::string elsewhere_section(const Finding& finding, const std::string& version, bool preloaded) {
+  if (finding.elsewhere.empty()) return "No other MPI was at hand.\n";
+  std::string text = fmt::format("| MPI | The program |\n| --- | --- |\n| {} | {} |\n",
+                                 cell(version), cell(finding.proof.source.verdict.summary()));
+  for (const auto& [name, verdict] : finding.elsewhere)
+    text += fmt::format("| {} | {} |\n", cell(name), cell(first_lines(verdict.summary(), 1)));
+  if (preloaded) text += "\nThe others ran without the preloads.\n";
+  if (std::all_of(finding.elsewhere.begin(), finding.elsewhere.end(),
+                  [](const Reading& r) { return r.verdict.failed(); }))
+    text +=
+        "\nIt fails on every MPI that was tried, so check the program against the standard "
+        "first.\n";
+  return text;
+}
+
 }  // namespace
+
+std::string describe(const Workaround& workaround) {
+  if (workaround.env.empty())
+    return fmt::format("none of the {} tried", counted(workaround.tried, "setting"));
+  std::string text;
+  for (const auto& [name, value] : workaround.env)
+    text += fmt::format(" {}={}", name, shell_quote(value));
+  return trim(text);
+}
 
 std::string write_report(const Finding& finding, const Recipe& recipe, Runner& runner) {
   const Proof& proof = finding.proof;
@@ -126,7 +150,19 @@ std::string write_report(const Finding& finding, const Recipe& recipe, Runner& r
       cell(first_lines(capture({mpi.wrapper, "--version"}, mpi.wrapper_env).output, 1)),
       system_value("/etc/os-release", "PRETTY_NAME"), system.sysname, cell(system.release),
       system_value("/proc/cpuinfo", "model name"), system.machine, counted(usable_cores(), "core"));
-  text += "\n## What the instruments said\n\n" + readings_section(finding);
+  if (!finding.readings.empty())
+    text += "\n## What the instruments said\n\n" + readings_section(finding);
+  text += "\n## On other MPIs\n\n" +
+          elsewhere_section(finding, runner.traits().version, !recipe.preloads.empty());
+  if (!finding.workaround.env.empty()) {
+    text +=
+        "\n## Workaround\n\nThe program passes with this setting. Check that a larger job does "
+        "too.\n\n" +
+        fenced("export " + describe(finding.workaround), "sh");
+  } else if (finding.workaround.tried > 0) {
+    text += fmt::format("\n## Workaround\n\nThe program passes with {}.\n",
+                        describe(finding.workaround));
+  }
   text += fmt::format("\n## Origin\n\nmpirepro shrank this from {} and {}.\n",
                       counted(finding.original.c.ranks, "rank"),
                       counted(step_count(finding.original.c), "step"));

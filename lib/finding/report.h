@@ -6,6 +6,9 @@
 
 namespace mpirepro {
 
+/// The settings as a shell takes them, or that there are none.
+std::string describe(const Workaround& workaround);
+
 std::string write_report(const Finding& finding, const Recipe& recipe, Runner& runner);
 
 }  // namespace mpirepro

@@ -5,7 +5,6 @@
 #include <nlohmann/json.hpp>
 #include <regex>
 
-#include "case/limits.h"
 #include "case/line_reader.h"
 #include "finding/finding.h"
 #include "finding/script.h"
@@ -14,7 +13,7 @@
 namespace mpirepro {
 namespace {
 
-using nlohmann::json;
+using json = nlohmann::ordered_json;
 
 constexpr std::string_view suite_marker = "# MPI regression suite, format 1.";
 
@@ -24,19 +23,9 @@ struct Summary {
   int attempts = 1;
 };
 
-Summary read_summary(const fs::path& path) {
-  if (!fs::exists(path)) {
-    throw std::invalid_argument(
-        fmt::format("{} holds no finding.json; give the --out folder of a finished shrink",
-                    path.parent_path().string()));
-  }
+Summary read_summary(const fs::path& folder) {
+  const json found = read_finding(folder);
   try {
-    const json found = json::parse(normalise_text(read_file(path, limits::file_bytes)));
-    if (found.at("format") != finding_format) {
-      throw std::invalid_argument(fmt::format("{} has format {}; this mpirepro reads format {}",
-                                              path.string(), found.at("format").dump(),
-                                              finding_format));
-    }
     if (found.at("blame") == "program") {
       throw std::invalid_argument(
           "this finding blames the program, so no library can pass it; it would make no regression "
@@ -56,7 +45,7 @@ Summary read_summary(const fs::path& path) {
             found.at("mpi"), trials_to_trust(0.7 * rate, 1e-4)};
   } catch (const json::exception& error) {
     throw std::invalid_argument(
-        fmt::format("{} is not a whole finding: {}", path.string(), error.what()));
+        fmt::format("{} is not a whole finding: {}", folder.string(), error.what()));
   }
 }
 
@@ -84,7 +73,7 @@ void lay_out_suite(const fs::path& suite) {
 }  // namespace
 
 Kept keep_finding(const fs::path& finding, const fs::path& suite, std::string name) {
-  const Summary summary = read_summary(finding / "finding.json");
+  const Summary summary = read_summary(finding);
   const std::string code = code_of(finding);
   const std::string script =
       run_script(summary.recipe, {.wrapper = "mpicc", .launcher = "mpiexec"});

@@ -12,8 +12,6 @@
 namespace mpirepro {
 namespace {
 
-using Ending = Evidence::Ending;
-
 /// Of each rank's output and the launcher's: the start and the end are kept.
 constexpr std::size_t kept_output = 64 << 10;
 
@@ -69,48 +67,6 @@ bool may_isolate(const Launcher& launcher, const fs::path& folder) {
   return environment_value("MPIREPRO_NO_NAMESPACES").empty() && !includes(names, "/dev/shm");
 }
 
-/// Decides from the ranks' records when a job has to be ended.
-class Watchdog {
- public:
-  explicit Watchdog(const Job& job) : job_(job) {}
-
-  std::optional<Ending> look(const std::vector<RankEvidence>& ranks, double now) {
-    // Gives the launcher a moment to print what it knows. Open MPI's can hang after that.
-    const double grace = job_.marked ? 0 : 2;
-    // Starting takes no marked steps, and many ranks on few cores take long over it.
-    const double start_patience = 60 + 6 * job_.stall_seconds + 0.5 * job_.ranks;
-    std::int64_t progress = std::ssize(ranks);
-    bool started = std::ssize(ranks) >= job_.ranks;
-    for (const RankEvidence& rank : ranks) {
-      progress += rank.record.progress + (rank.record.ending != RankRecord::Ending::none ? 1 : 0);
-      started = started && (!job_.marked || rank.record.phase != RankRecord::Phase::starting);
-      if (rank.record.ended_badly() && failed_at_ < 0) failed_at_ = now;
-    }
-    if (progress != progress_) moved_at_ = now;
-    progress_ = progress;
-    if (started && started_at_ < 0) started_at_ = now;
-    if (failed_at_ >= 0)
-      return now - failed_at_ >= grace ? std::optional(Ending::cut_short) : std::nullopt;
-    const double quiet = now - moved_at_;
-    if (job_.timeout && now >= *job_.timeout) {
-      const bool stuck = started_at_ >= 0 && quiet >= std::max(0.5, (now - started_at_) / 2);
-      return stuck ? Ending::stalled : Ending::timed_out;
-    }
-    if (started_at_ < 0)
-      return quiet > start_patience && !job_.timeout ? std::optional(Ending::timed_out)
-                                                     : std::nullopt;
-    return job_.marked && quiet > job_.stall_seconds + started_at_ ? std::optional(Ending::stalled)
-                                                                   : std::nullopt;
-  }
-
- private:
-  const Job& job_;
-  std::int64_t progress_ = 0;
-  double moved_at_ = 0;
-  double started_at_ = -1;  ///< negative until it has happened
-  double failed_at_ = -1;
-};
-
 }  // namespace
 
 fs::path loadable_name(const fs::path& preload, const fs::path& folder) {
@@ -120,37 +76,50 @@ fs::path loadable_name(const fs::path& preload, const fs::path& folder) {
   return link;
 }
 
-Evidence launch(const Launcher& launcher, const Job& job, const fs::path& folder) {
+RunningJob::RunningJob(const Launcher& launcher, Job job, fs::path folder)
+    : job_(std::move(job)), folder_(std::move(folder)) {
   throw_if_interrupted();
-  write_command(job, folder);
-  Arguments command = {installed_file("mpirepro-job"), folder,
-                       may_isolate(launcher, folder) ? "isolated" : "plain"};
+  write_command(job_, folder_);
+  Arguments command = {installed_file("mpirepro-job"), folder_,
+                       may_isolate(launcher, folder_) ? "isolated" : "plain"};
   command.insert(command.end(), launcher.command.begin(), launcher.command.end());
   command.insert(command.end(),
-                 {"-n", std::to_string(job.ranks), installed_file("mpirepro-rank"), folder});
-  const fs::path log = folder / job_files::launcher_output;
-  const Descriptor output(::open(log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
+                 {"-n", std::to_string(job_.ranks), installed_file("mpirepro-rank"), folder_});
+  const fs::path log = folder_ / job_files::launcher_output;
+  child_.emplace(command, launcher.env,
+                 Descriptor(::open(log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600)));
+}
 
-  Evidence evidence{.ranks = job.ranks, .marked = job.marked};
-  const Stopwatch clock;
-  Child child(command, launcher.env, output);
-  Watchdog watchdog(job);
-  const double interval = 0.02 + 0.001 * job.ranks;
-  std::optional<int> status;
-  while (!(status = child.wait(interval))) {
-    throw_if_interrupted();
-    if (const auto ending = watchdog.look(read_ranks(folder, false), clock.seconds())) {
-      evidence.ending = *ending;
-      break;
-    }
-  }
+bool RunningJob::look(double seconds) {
+  status_ = child_->wait(seconds);
+  if (status_) return true;
+  throw_if_interrupted();
+  const auto ending = watchdog_.look(job_, read_ranks(folder_, false), clock_.seconds());
+  if (ending) ending_ = *ending;
+  return ending.has_value();
+}
+
+Evidence RunningJob::evidence() const {
+  return {.ranks = job_.ranks,
+          .marked = job_.marked,
+          .ending = ending_,
+          .launcher_status = status_.value_or(0),
+          .launcher_output = read_output(folder_ / job_files::launcher_output),
+          .started = read_ranks(folder_, true)};
+}
+
+Evidence RunningJob::end() {
   // Before the job is ended, so that nothing that our own signals cause counts as evidence.
-  evidence.started = read_ranks(folder, true);
-  evidence.launcher_output = read_output(log);
-  evidence.launcher_status = status.value_or(0);
-  child.stop();
-  evidence.seconds = clock.seconds();
-  return evidence;
+  Evidence gathered = evidence();
+  child_->stop();
+  gathered.seconds = clock_.seconds();
+  return gathered;
+}
+
+Evidence launch(const Launcher& launcher, const Job& job, const fs::path& folder) {
+  RunningJob running(launcher, job, folder);
+  while (!running.look(0.02 + 0.001 * job.ranks)) continue;
+  return running.end();
 }
 
 }  // namespace mpirepro

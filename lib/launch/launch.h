@@ -1,8 +1,7 @@
 // Starts a job, watches its ranks' records, ends it, and gathers what it left.
 #pragma once
 
-#include "support/process.h"
-#include "verdict/judge.h"
+#include "launch/watchdog.h"
 
 namespace mpirepro {
 
@@ -12,18 +11,30 @@ struct Launcher {
   Variables env;
 };
 
-struct Job {
-  int ranks = 1;
-  Arguments command;
-  Variables env;  ///< for the ranks only
-  std::vector<fs::path> preloads;
-  bool marked = true;  ///< see Evidence
-  /// A hang is this long without progress on any rank, plus as long as the job took to start.
-  double stall_seconds = 10;
-  std::optional<double> timeout;
+/// A job from its start. It is ended when this is destroyed.
+class RunningJob {
+ public:
+  /// `folder` must be empty but for the job's inputs; the caller removes it.
+  RunningJob(const Launcher& launcher, Job job, fs::path folder);
+
+  /// Waits at most this long. True once the job is over, or has to be ended. Throws Interrupted.
+  bool look(double seconds);
+  [[nodiscard]] Evidence evidence() const;
+  Evidence end();
+  /// From now on a hang is just this long without progress.
+  void set_patience(double seconds) { watchdog_.patience = seconds; }
+
+ private:
+  Job job_;
+  fs::path folder_;
+  Stopwatch clock_;
+  Watchdog watchdog_;
+  std::optional<Child> child_;
+  std::optional<int> status_;
+  Evidence::Ending ending_ = Evidence::Ending::exited;
 };
 
-/// `folder` must be empty but for the job's inputs; the caller removes it. Throws Interrupted.
+/// Runs a job to its end. Throws Interrupted.
 Evidence launch(const Launcher& launcher, const Job& job, const fs::path& folder);
 
 /// The name under which the ranks load a preload: LD_PRELOAD cannot hold a space or a colon.

@@ -49,16 +49,16 @@ fs::path worker_for(const Installation& mpi, const Arguments& flags) {
   return worker;
 }
 
-std::string description_of(const Installation& mpi) {
+std::string description_of(const Installation& mpi, bool afresh) {
   const fs::path worker = worker_for(mpi);
   const fs::path file = worker.string() + ".txt";
-  if (fs::exists(file)) return read_file(file);
+  if (!afresh && fs::exists(file)) return read_file(file);
   const Captured described = capture({worker, "--describe"});
   if (!includes(described.output, "version\t")) {
     throw std::runtime_error(fmt::format("a program built by {} does not start: {}",
                                          mpi.wrapper.string(), first_lines(described.output, 3)));
   }
-  write_file(file, described.output);
+  if (!afresh) write_file(file, described.output);
   return described.output;
 }
 

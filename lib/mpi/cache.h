@@ -10,7 +10,7 @@ fs::path cache_folder();
 
 fs::path worker_for(const Installation& mpi, const Arguments& flags = {});
 
-/// The output of the worker's --describe.
-std::string description_of(const Installation& mpi);
+/// The output of the worker's --describe. With `afresh` it has the settings that hold today.
+std::string description_of(const Installation& mpi, bool afresh = false);
 
 }  // namespace mpirepro

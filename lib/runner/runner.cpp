@@ -43,24 +43,57 @@ void make_yield(Job& job) {
 
 }  // namespace
 
+double stall_seconds(const Case& c, double least) {
+  return (least + longest_transfer(c)) * (c.instruments.under == Under::valgrind ? 10 : 1);
+}
+
 const Traits& Runner::traits() {
   if (!traits_) traits_ = parse_traits(description_of(mpi_));
   return *traits_;
+}
+
+void Runner::start_quickly() {
+  haste_.merge(quick_start_settings(parse_traits(description_of(mpi_, true))));
+}
+
+Runner Runner::on(Installation other) const {
+  Settings settings = settings_;
+  settings.preloads.clear();
+  Runner sibling(std::move(other), std::move(settings));
+  sibling.journal_ = journal_;
+  sibling.journal_prefix_ = sibling.mpi_.recipe;
+  return sibling;
+}
+
+void Runner::add_worker(Job& job, const Setup& setup, const fs::path& input) {
+  if (!workers_.contains(setup.cflags)) workers_[setup.cflags] = worker_for(mpi_, setup.cflags);
+  job.command.insert(job.command.end(),
+                     {workers_[setup.cflags], installed_file("libmpirepro-worker.so"), input});
+  for (const fs::path& preload : job.preloads)
+    job.command.push_back(loadable_name(preload, input.parent_path()));
 }
 
 Verdict Runner::run(const Case& c, Manner manner) {
   const Setup setup = setup_for(c.instruments, c.env);
   const std::string text = print_case(c);
   return attempt(text, c.ranks, setup, manner, true, [&](Job& job, const fs::path& folder) {
-    if (!workers_.contains(setup.cflags)) workers_[setup.cflags] = worker_for(mpi_, setup.cflags);
     write_file(folder / "case.mpir", text);
-    job.command.insert(
-        job.command.end(),
-        {workers_[setup.cflags], installed_file("libmpirepro-worker.so"), folder / "case.mpir"});
-    for (const fs::path& preload : job.preloads)
-      job.command.push_back(loadable_name(preload, folder));
-    job.stall_seconds = ((manner.hasty ? 1 : 10) + longest_transfer(c)) * (setup.valgrind ? 10 : 1);
+    add_worker(job, setup, folder / "case.mpir");
+    job.stall_seconds = stall_seconds(c, manner.hasty ? 1 : 10);
   });
+}
+
+std::unique_ptr<RunningJob> Runner::serve(const Case& shell, bool preloads,
+                                          const fs::path& mailbox) {
+  const Setup setup = setup_for(shell.instruments, shell.env);
+  const auto prepare = [&](Job& job, const fs::path&) {
+    add_worker(job, setup, mailbox);
+    job.stall_seconds = stall_seconds(shell, 1);
+    job.timeout.reset();
+  };
+  const fs::path folder = mailbox.parent_path();
+  return std::make_unique<RunningJob>(
+      launcher(), make_job(shell.ranks, setup, {preloads, true}, true, prepare, folder), folder);
 }
 
 Verdict Runner::run(const Program& program, Manner manner) {
@@ -85,8 +118,8 @@ Verdict Runner::run(const Program& program, Manner manner) {
 
 Verdict Runner::attempt(const std::string& identity, int ranks, const Setup& setup, Manner manner,
                         bool yields, const Preparation& prepare) {
-  const std::string key =
-      digest(fmt::format("{} {} {}\n{}", manner.preloads, manner.hasty, yields, identity));
+  const std::string key = digest(fmt::format("{}{} {} {}\n{}", journal_prefix_, manner.preloads,
+                                             manner.hasty, yields, identity));
   std::optional<Verdict> verdict = journal_ ? journal_->replay(key) : std::nullopt;
   if (verdict) {
     ++spent_.replayed;
@@ -100,31 +133,41 @@ Verdict Runner::attempt(const std::string& identity, int ranks, const Setup& set
   return *verdict;
 }
 
-Verdict Runner::start(int ranks, const Setup& setup, Manner manner, bool yields,
-                      const Preparation& prepare) {
+Job Runner::make_job(int ranks, const Setup& setup, Manner manner, bool yields,
+                     const Preparation& prepare, const fs::path& folder) {
   Job job{.ranks = ranks, .env = setup.env, .timeout = settings_.timeout};
   if (manner.preloads) job.preloads = settings_.preloads;
   for (const fs::path& preload : job.preloads) {
     if (!fs::is_regular_file(preload))
-      return {.detail = fmt::format("the preload {} does not exist", preload.string())};
+      throw std::runtime_error(fmt::format("the preload {} does not exist", preload.string()));
   }
   if (setup.valgrind) {
     job.command = valgrind_command();
-    if (!find_program(job.command[0])) return {.detail = "valgrind is not installed"};
+    if (!find_program(job.command[0])) throw std::runtime_error("valgrind is not installed");
     job.command.push_back("--suppressions=" + valgrind_suppressions().string());
   }
+  prepare(job, folder);
+  for (const auto& [name, value] : haste_) {
+    if (manner.hasty && environment_value(name.c_str()).empty()) job.env.try_emplace(name, value);
+  }
+  if (setup.malloc_checks && !checking_allocator().empty())
+    job.preloads.emplace_back(checking_allocator());
+  if (yields && ranks > usable_cores() && !traits().is_open_mpi()) make_yield(job);
+  return job;
+}
+
+Verdict Runner::start(int ranks, const Setup& setup, Manner manner, bool yields,
+                      const Preparation& prepare) {
   const ScratchFolder folder;
+  Job job;
   try {
-    prepare(job, folder.path());
+    job = make_job(ranks, setup, manner, yields, prepare, folder.path());
   } catch (const Interrupted&) {
     throw;
   } catch (const std::runtime_error& error) {
     return {.detail = error.what()};
   }
-  if (setup.malloc_checks && !checking_allocator().empty())
-    job.preloads.emplace_back(checking_allocator());
-  if (yields && ranks > usable_cores() && !traits().is_open_mpi()) make_yield(job);
-  Evidence evidence = launch({{mpi_.launcher}, launcher_environment()}, job, folder.path());
+  Evidence evidence = launch(launcher(), job, folder.path());
   evidence.wrong_size_status = wrong_size_status;
   return judge(evidence);
 }

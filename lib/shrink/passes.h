@@ -22,6 +22,13 @@ void use_parents(Search& search);
 void drop_environment(Search& search);
 
 void restore_defaults(Search& search);
+/// Where the default will not do: a nonblocking call for a persistent one, a user operation that
+/// commutes, and ints that make as many bytes.
+void plainer_choices(Search& search);
+/// Puts int for a predefined type, everywhere at once.
+void plainer_elements(Search& search);
+/// Drops an entry from all of a declaration's lists at once.
+void shorten_lists(Search& search);
 void plainer_declarations(Search& search);
 void simplify_expressions(Search& search);
 void lower_numbers(Search& search);

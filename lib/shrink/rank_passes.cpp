@@ -55,18 +55,6 @@ std::vector<Case> forms_at(const Search& search, int failing, int ranks) {
   return forms;
 }
 
-/// One case that runs all the forms in turn: a launch costs far more than its steps.
-Case in_sequence(const std::vector<Case>& forms) {
-  Case all = forms[0];
-  if (forms.size() == 1) return all;
-  all.steps.clear();
-  for (const Case& form : forms) {
-    all.steps.emplace_back("repeat");
-    all.steps.back().body = form.steps;
-  }
-  return all;
-}
-
 /// `failing` is the best case's `failing_size`.
 bool fails_at(Search& search, int failing, int ranks) {
   std::vector<Case> forms = forms_at(search, failing, ranks);
@@ -144,8 +132,7 @@ void force_algorithms(Search& search) {
   const Case whole = regrouped(search.best(), search.verdict().step, 0);
   const Step& step = *all_steps(whole).at(static_cast<std::size_t>(search.verdict().step));
   if (step.op->family != Operation::Family::collective) return;
-  const auto settings = search.input.algorithms((step.word("mode") == "blocking" ? "" : "i") +
-                                                std::string(step.op->name));
+  const auto settings = search.input.algorithms(algorithm_family(step));
   for (int ranks = 2; ranks <= most_ranks && ranks < whole.ranks; ++ranks) {
     for (const Environment& setting : settings) {
       Case forced = resized(whole, ranks);

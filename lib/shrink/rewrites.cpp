@@ -50,6 +50,17 @@ Case looped(Case c, std::int64_t times) {
   return c;
 }
 
+Case in_sequence(const std::vector<Case>& forms) {
+  Case all = forms[0];
+  if (forms.size() == 1) return all;
+  all.steps.clear();
+  for (const Case& form : forms) {
+    all.steps.emplace_back("repeat");
+    all.steps.back().body = form.steps;
+  }
+  return all;
+}
+
 std::int64_t loop_within(const Case& c, std::int64_t work) {
   return std::max<std::int64_t>(work / std::max<std::int64_t>(work_of(c.steps), 1), 1);
 }
@@ -115,6 +126,29 @@ Case replaced_by_parent(Case c, int declaration) {
     return number == declaration || (step.is("free") && analysis.at(number).subject == &object);
   });
   return c;
+}
+
+Step with_operation(const Step& step, const Operation& op) {
+  Step changed = step;
+  changed.op = &op;
+  changed.args.clear();
+  for (const auto& [key, value] : step.args) {
+    const Parameter* parameter = op.find(key);
+    if (parameter == nullptr) continue;
+    const auto* expr = std::get_if<Expr>(&value);
+    const auto& choices = parameter->choices;
+    const auto& symbols = parameter->symbols;
+    const auto lacks = [&](Symbol symbol) {
+      return contains(*expr, symbol) && std::count(symbols.begin(), symbols.end(), symbol) == 0;
+    };
+    const bool fits = expr != nullptr
+                          ? !lacks(Symbol::rank) && !lacks(Symbol::peer) && !lacks(Symbol::size) &&
+                                (parameter->form != Parameter::Form::number || expr->is_number())
+                          : choices.empty() || std::count(choices.begin(), choices.end(),
+                                                          std::get<std::string>(value)) > 0;
+    if (fits) changed.set(key, value);
+  }
+  return changed;
 }
 
 Case unwrapped(Case c, int block) {

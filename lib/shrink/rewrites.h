@@ -10,6 +10,9 @@ namespace mpirepro {
 /// The whole case in a loop, unless `times` is 1.
 Case looped(Case c, std::int64_t times);
 
+/// One case that runs all the forms in turn: a launch costs far more than its steps.
+Case in_sequence(const std::vector<Case>& forms);
+
 /// Work is counted in small collectives. This much keeps a launch short.
 inline constexpr std::int64_t affordable_work = 20'000;
 
@@ -31,6 +34,9 @@ Case without_unused(Case c, const std::string& keep);
 
 /// The declaration is dropped, and its users get what it was made from.
 Case replaced_by_parent(Case c, int declaration);
+
+/// The step with another operation, and those of its parameters that this one takes too.
+Step with_operation(const Step& step, const Operation& op);
 
 /// The block's body takes its place.
 Case unwrapped(Case c, int block);

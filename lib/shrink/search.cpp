@@ -165,7 +165,7 @@ void Search::disown_best() {
 }
 
 bool Search::raise_rate() {
-  for (const std::int64_t work : {affordable_work / 10, affordable_work}) {
+  for (const std::int64_t work : {input.most_work / 10, input.most_work}) {
     const std::int64_t loop = loop_within(best(), work);
     const Tally* tally =
         loop > loop_within(best(), work_) ? fails_often(best(), loop, 8, 1) : nullptr;
@@ -208,7 +208,7 @@ Shrunk Search::finish() {
     plain.instruments = input.original.instruments;
     switch_to(plain, loop_within(plain, work_), 3, 0);
   }
-  for (std::int64_t loop = 1; work_ > 0 && loop <= loop_within(best(), affordable_work);
+  for (std::int64_t loop = 1; work_ > 0 && loop <= loop_within(best(), input.most_work);
        loop *= 10) {
     if (switch_to(best(), loop, 10, 1)) break;
   }

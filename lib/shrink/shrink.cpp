@@ -20,6 +20,9 @@ constexpr std::array structure_passes = std::to_array<Pass>({
 
 constexpr std::array value_passes = std::to_array<Pass>({
     {"restoring defaults", restore_defaults},
+    {"choosing plainer arguments", plainer_choices},
+    {"choosing plainer types", plainer_elements},
+    {"shortening lists", shorten_lists},
     {"lowering numbers", lower_numbers},
     {"simplifying expressions", simplify_expressions},
     {"simplifying declarations", plainer_declarations},

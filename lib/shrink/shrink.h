@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "case/case.h"
+#include "shrink/rewrites.h"
 #include "verdict/verdict.h"
 
 namespace mpirepro {
@@ -26,6 +26,8 @@ struct ShrinkInput {
   bool may_probe = true;
   /// Whether another failure of the original may be shrunk instead, if the first will not be.
   bool may_retarget = true;
+  /// In small collectives: the most that a loop which raises a failure's rate may hold.
+  std::int64_t most_work = affordable_work;
   std::function<void(const std::string&)> on_phase = {};
   std::function<void(const Case&, const Verdict&)> on_best = {};
 };

@@ -4,6 +4,7 @@
 #include "case/analysis.h"
 #include "case/order.h"
 #include "shrink/passes.h"
+#include "shrink/rewrites.h"
 
 namespace mpirepro {
 namespace {
@@ -37,7 +38,7 @@ std::vector<Slot> slots_of(const Case& c) {
 /// The expression with one node replaced by a part of itself, or one table entry or symbol less.
 std::vector<Expr> shorter_forms(const Expr& expr) {
   std::vector<Expr> forms;
-  if (expr.kind == Expr::Kind::symbol) return {0};
+  if (expr.kind == Expr::Kind::symbol) return {0, 1};
   for (const Expr& part : expr.kind == Expr::Kind::index ? expr.args[0].args : expr.args) {
     if (expr.kind != Expr::Kind::list) forms.push_back(part);
   }
@@ -141,22 +142,70 @@ void restore_defaults(Search& search) {
   }
 }
 
+void plainer_choices(Search& search) {
+  for (const Slot& slot : slots_of(search.best())) {
+    Case c = search.best();
+    Step& step = *all_steps(c)[slot.step];
+    const std::string_view word = step.word(slot.parameter->key);
+    const Element* type = slot.parameter->key == "type" ? find_predefined_type(word) : nullptr;
+    if (word == "persistent") {
+      step.set("mode", "nonblocking");
+    } else if (word == "user_ordered") {
+      step.set("op", "user_sum");
+    } else if (type != nullptr && type->bytes > int{sizeof(int)} && !step.expr("count").is(1)) {
+      step.set("type", "int");
+      step.set("count", step.expr("count") * (type->bytes / int{sizeof(int)}));
+    }
+    search.offer(c);
+  }
+}
+
+void plainer_elements(Search& search) {
+  for (const Element& element : predefined_types()) {
+    Case c = search.best();
+    for (Step* step : all_steps(c)) {
+      if (step->subject == element.name) step->subject = "int";
+      for (const std::string_view key : {"type", "recvtype", "targettype"}) {
+        if (step->word(key) == element.name) step->set(key, "int");
+      }
+    }
+    if (c != search.best()) search.offer(c);
+  }
+}
+
+void shorten_lists(Search& search) {
+  for (std::size_t number = 0; number < all_steps(search.best()).size(); ++number) {
+    for (std::ptrdiff_t entry = 0;;) {
+      Case c = search.best();
+      Step& step = *all_steps(c)[number];
+      bool shortened = false;
+      for (const Parameter& parameter : step.op->parameters) {
+        if (parameter.form != Form::list) continue;
+        Expr list = step.expr(parameter.key);
+        if (list.args.size() < 2 || entry >= std::ssize(list.args)) continue;
+        list.args.erase(list.args.begin() + entry);
+        step.set(parameter.key, list);
+        shortened = true;
+      }
+      if (!shortened) break;
+      entry += search.offer(c) ? 0 : 1;
+    }
+  }
+}
+
 void plainer_declarations(Search& search) {
   for (std::size_t number = 0; number < all_steps(search.best()).size(); ++number) {
     Case c = search.best();
     Step& step = *all_steps(c)[number];
+    const Step original = step;
     if (step.op->declares == Space::none || step.op->subject == Space::none) continue;
-    const auto& table = operations();
-    Step plainer = step;
-    plainer.op = &*std::find_if(table.begin(), table.end(), [&](const Operation& op) {
-      return op.declares == step.op->declares;
-    });
-    plainer.args.clear();
-    for (const auto& [key, value] : step.args) {
-      if (plainer.op->find(key) != nullptr) plainer.set(key, value);
+    // The table has a kind's plainest first. Windows have two that are plain.
+    int left = step.op->declares == Space::win ? 2 : 1;
+    for (const Operation* op = operations().data(); op < original.op && left > 0; ++op) {
+      if (op->declares != original.op->declares) continue;
+      step = with_operation(original, *op);
+      left = search.offer(c) ? 0 : left - 1;
     }
-    step = std::move(plainer);
-    search.offer(c);
   }
 }
 

@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -74,6 +76,34 @@ void write_file(const fs::path& path, std::string_view content, bool executable)
     throw;
   }
 }
+
+void make_folder(const fs::path& folder) {
+  std::error_code error;
+  if (fs::exists(folder, error) && !fs::is_directory(folder))
+    throw std::invalid_argument(fmt::format("{} is not a folder", folder.string()));
+  if (fs::create_directories(folder, error); error)
+    throw std::runtime_error(fmt::format("cannot make {}: {}", folder.string(), error.message()));
+}
+
+std::vector<fs::path> files_in(const fs::path& folder, std::string_view extension) {
+  std::vector<fs::path> files;
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(folder, ignored)) {
+    if (entry.path().extension() == extension) files.push_back(entry.path());
+  }
+  std::sort(files.begin(), files.end());
+  return files;
+}
+
+MappedFile::MappedFile(const fs::path& path, std::size_t bytes) : bytes_(bytes) {
+  const Descriptor file(::open(path.c_str(), O_RDWR | O_CLOEXEC));
+  data_ =
+      file ? ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0) : MAP_FAILED;
+  if (data_ == MAP_FAILED)
+    throw std::system_error(errno, std::generic_category(), "cannot map " + path.string());
+}
+
+MappedFile::~MappedFile() { ::munmap(data_, bytes_); }
 
 ScratchFolder::ScratchFolder(const fs::path& parent) {
   std::string name = fs::absolute(parent / "mpirepro.XXXXXX");

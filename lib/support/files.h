@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace mpirepro {
 
@@ -33,6 +34,27 @@ void write_file(const fs::path& path, std::string_view content, bool executable 
 
 /// Writes all of it, or throws with the file's name.
 void write_all(const Descriptor& file, std::string_view content, const fs::path& name);
+
+/// With its parents. Throws std::invalid_argument if a file has that name.
+void make_folder(const fs::path& folder);
+
+/// In order. None if there is no such folder.
+std::vector<fs::path> files_in(const fs::path& folder, std::string_view extension);
+
+/// The start of a file, shared with every process that maps it.
+class MappedFile {
+ public:
+  /// Throws std::system_error.
+  MappedFile(const fs::path& path, std::size_t bytes);
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+  ~MappedFile();
+  [[nodiscard]] void* data() const { return data_; }
+
+ private:
+  void* data_;
+  std::size_t bytes_;
+};
 
 class ScratchFolder {
  public:

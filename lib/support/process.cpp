@@ -20,6 +20,8 @@ namespace {
 
 volatile std::sig_atomic_t interrupted = 0;  // a signal handler has no other place to write
 
+thread_local int shields = 0;
+
 std::vector<char*> pointers_to(Arguments& strings) {
   std::vector<char*> pointers;
   for (std::string& text : strings) pointers.push_back(text.data());
@@ -74,9 +76,14 @@ void catch_interrupts() {
   }
 }
 
+bool was_interrupted() { return interrupted != 0; }
+
 void throw_if_interrupted() {
-  if (interrupted != 0) throw Interrupted();
+  if (was_interrupted() && shields == 0) throw Interrupted();
 }
+
+Uninterrupted::Uninterrupted() { ++shields; }
+Uninterrupted::~Uninterrupted() { --shields; }
 
 Child::Child(const Arguments& command, const Variables& added, const Descriptor& output) {
   Variables variables = added;

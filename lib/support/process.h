@@ -37,7 +37,17 @@ struct Interrupted : std::runtime_error {
   Interrupted() : std::runtime_error("interrupted") {}
 };
 void catch_interrupts();
+bool was_interrupted();
 void throw_if_interrupted();
+
+/// While one lives, this thread has no safe points.
+class Uninterrupted {
+ public:
+  Uninterrupted();
+  Uninterrupted(const Uninterrupted&) = delete;
+  Uninterrupted& operator=(const Uninterrupted&) = delete;
+  ~Uninterrupted();
+};
 
 /// A process in a group of its own, with no input. It is ended when this is destroyed.
 class Child {

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "support/text.h"
+
 namespace mpirepro {
 
 std::optional<FailureKind> kind_named(std::string_view name) {
@@ -21,6 +23,13 @@ Likeness compare(const Signature& original, const Signature& seen) {
   if (original == seen) return Likeness::same;
   return original.may_be_corruption() && seen.may_be_corruption() ? Likeness::stands_in
                                                                   : Likeness::different;
+}
+
+bool is_refusal(const Verdict& verdict) {
+  const std::string& title = verdict.signature.title;
+  return verdict.failed() && verdict.signature.kind == FailureKind::mpi_error &&
+         (title.starts_with("assertion") || includes(title, "UNSUPPORTED") ||
+          includes(verdict.output, "Assertion failed"));
 }
 
 std::string Verdict::summary() const {

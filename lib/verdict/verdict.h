@@ -66,4 +66,8 @@ struct Verdict {
   [[nodiscard]] std::string summary() const;
 };
 
+/// Whether the library itself declined the call, as a forced algorithm does with one that it was
+/// not written for.
+bool is_refusal(const Verdict& verdict);
+
 }  // namespace mpirepro

@@ -8,8 +8,6 @@
 #include <stdio.h>
 #include <string.h>
 
-int mpirepro_describe(void);
-
 #define INT(k) (int)a[k]
 #define AINT(k) (MPI_Aint) a[k]
 #define PTR(k) (void*)(intptr_t)a[k]
@@ -25,8 +23,10 @@ int mpirepro_describe(void);
 /* Open MPI 5 has the persistent collectives, though it claims MPI 3.1. */
 #if MPI_VERSION >= 4 || (defined(OMPI_MAJOR_VERSION) && OMPI_MAJOR_VERSION >= 5)
 #define PERSISTENT CALL
+enum { has_persistent = 1 };
 #else
 #define PERSISTENT(...)
+enum { has_persistent = 0 };
 #endif
 #define COLLECTIVE(name, nonblocking, n, ...) \
   CALL(name, __VA_ARGS__)                     \
@@ -41,10 +41,18 @@ int mpirepro_describe(void);
 #include "calls.def"
 #undef CALL
 
+static int swap_setting(const int64_t* a) { return mpirepro_swap_setting(PTR(0), PTR(1)); }
+
+static int make_progress(const int64_t* a) {
+  int found = 0;
+  (void)a;
+  return MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+}
+
 #define CALL(name, ...) {"MPI_" #name, call_##name},
 static const struct mpirepro_function functions[] = {
 #include "calls.def"
-    {NULL, NULL}};
+    {"swap_setting", swap_setting}, {"make_progress", make_progress}, {NULL, NULL}};
 
 static void (*note_abort)(int);
 
@@ -138,7 +146,7 @@ int main(int argc, char** argv) {
   const struct mpirepro_binding binding = {functions, constants};
   int (*worker_main)(const struct mpirepro_binding*, int, char**) = NULL;
   void* library = NULL;
-  if (argc == 2 && strcmp(argv[1], "--describe") == 0) return mpirepro_describe();
+  if (argc == 2 && strcmp(argv[1], "--describe") == 0) return mpirepro_describe(has_persistent);
   if (argc < 3) return 2;
   library = dlopen(argv[1], RTLD_NOW);
   if (library == NULL) {

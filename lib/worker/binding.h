@@ -28,7 +28,12 @@ struct mpirepro_binding {
 /* The most that MPI_Error_string may write, on any library. */
 enum { mpirepro_error_bytes = 4096 };
 
-/* argv: the case's file, then the preloads that must be in the process. */
+/* Prints what the library says of itself. */
+int mpirepro_describe(int has_persistent);
+/* Exchanges `value` with that of an MPI_T control variable. Returns 0 if it could. */
+int mpirepro_swap_setting(const char* name, int* value);
+
+/* argv: the case's file or a mailbox, then the preloads that must be in the process. */
 int mpirepro_worker_main(const struct mpirepro_binding* binding, int argc, char** argv);
 /* Notes that something in the process has called MPI_Abort. */
 void mpirepro_worker_abort(int code);

@@ -5,11 +5,9 @@
 namespace mpirepro {
 namespace {
 
-template <typename Entry>
-const Entry& find_entry(const Entry* table, std::string_view name) {
-  for (; table->name != nullptr; ++table) {
-    if (table->name == name) return *table;
-  }
+template <typename Table>
+auto find_entry(const Table& table, std::string_view name) {
+  if (const auto found = table.find(name); found != table.end()) return found->second;
   throw std::runtime_error(
       fmt::format("this MPI has no {}{}", name,
                   name.ends_with("_init") ? "; mode=persistent needs MPI 4" : ""));
@@ -17,22 +15,28 @@ const Entry& find_entry(const Entry* table, std::string_view name) {
 
 }  // namespace
 
-Library::Function Library::function(std::string_view name) const {
-  return find_entry(binding_.functions, name).call;
+Library::Library(const mpirepro_binding& binding, RankRecord& record_) : record(record_) {
+  for (const auto* entry = binding.functions; entry->name != nullptr; ++entry)
+    functions_[entry->name] = entry->call;
+  for (const auto* entry = binding.constants; entry->name != nullptr; ++entry)
+    constants_[entry->name] = entry->value;
 }
 
-std::int64_t Library::constant(std::string_view name) const {
-  return find_entry(binding_.constants, name).value;
+Library::Function Library::function(std::string_view name) const {
+  return find_entry(functions_, name);
 }
+
+std::int64_t Library::constant(std::string_view name) const { return find_entry(constants_, name); }
 
 void Library::call(Function target, const std::int64_t* args, std::string_view operation) {
-  record.operation.set(operation);
+  blame(operation);
   record.in_call = 1;
   ++record.progress;
   const int code = target(args);
   record.in_call = 0;
   ++record.progress;
   if (code == 0) return;
+  if (record.failed_at != 0) throw RankFailed();
   FixedText<mpirepro_error_bytes> message;
   int length = 0;
   // Should the message itself be beyond the library, the record already holds the failure.

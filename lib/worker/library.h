@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <stdexcept>
 #include <string>
+#include <unordered_map>
 
 #include "verdict/record.h"
 #include "worker/binding.h"
@@ -18,8 +19,7 @@ class Library {
  public:
   using Function = int (*)(const std::int64_t*);
 
-  Library(const mpirepro_binding& binding, RankRecord& record_)
-      : record(record_), binding_(binding) {}
+  Library(const mpirepro_binding& binding, RankRecord& record_);
 
   /// Both throw std::runtime_error if this library lacks it.
   [[nodiscard]] Function function(std::string_view name) const;
@@ -31,13 +31,18 @@ class Library {
     call(function(name), args.begin(), name);
   }
 
+  /// Names the operation that a failure from now on is one of.
+  void blame(std::string_view operation) {
+    if (record.failed_at == 0) record.operation.set(operation);
+  }
   /// Keeps the rank's first failure.
   void note(std::string_view kind, std::string_view title, std::string_view detail);
 
   RankRecord& record;
 
  private:
-  const mpirepro_binding& binding_;
+  std::unordered_map<std::string_view, Function> functions_;
+  std::unordered_map<std::string_view, std::int64_t> constants_;
 };
 
 template <typename T>

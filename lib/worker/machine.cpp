@@ -61,12 +61,16 @@ Machine::Machine(plan::Plan plan, const Instruments& instruments, Library& libra
   });
 }
 
-void Machine::run(int rank) {
+void Machine::run(int rank, Stage stage) {
   running = this;
+  stage_ = stage;
+  for (plan::Id id = 0; id < std::ssize(plan_.variables); ++id) {
+    if (plan_.at(id).name == "MPI_COMM_WORLD") values_[id] = stage.world;
+  }
   values_[plan::world_rank] = rank;
   values_[plan::world_size] = plan_.ranks;
   execute(plan_.body);
-  if (instruments_.heap_probe) probe_heap();
+  if (instruments_.heap_probe) probe_heap(!stage.long_lived);
 }
 
 void Machine::execute(const plan::Block& block) {
@@ -123,10 +127,10 @@ void Machine::operator()(const plan::Fill& s) {
 void Machine::operator()(const plan::Expect& s) {
   const plan::Variable& variable = plan_.at(s.sweep.buffer);
   const auto fail = [&](const std::string& place, auto expected, auto actual) {
-    library_.record.operation.set(s.operation);
+    library_.blame(s.operation);
     library_.note(s.canary ? "canary" : "wrong-result", s.title,
                   fmt::format("{}: expected {}, got {}", place, +expected, +actual));
-    throw RankFailed();
+    if (s.canary || variable.role == Role::number || !stage_.long_lived) throw RankFailed();
   };
   if (variable.role == Role::number) {
     const std::int64_t expected = values_.value(s.sweep.value);
@@ -137,6 +141,7 @@ void Machine::operator()(const plan::Expect& s) {
     auto actual = expected;
     std::memcpy(&actual, place, sizeof actual);
     if (s.by_truth ? (actual == 0) == (expected == 0) : actual == expected) return;
+    if (library_.record.failed_at != 0 && !s.canary) return;
     const std::string& member = variable.element.members[s.sweep.member].name;
     fail(fmt::format("element {}{}{}", index - values_.value(s.origin), member.empty() ? "" : ".",
                      member),
@@ -204,7 +209,9 @@ void Machine::operator()(const plan::If& s) {
 }
 
 void Machine::operator()(const plan::Mark& s) {
-  if (instruments_.heap_probe) probe_heap();  // while the record still names the step just done
+  // While the record still names the step just done.
+  if (instruments_.heap_probe && !stage_.long_lived) probe_heap();
+  if (library_.record.failed_at != 0) return;
   library_.record.step = s.step;
   library_.record.iteration = values_.value(s.iteration);
 }

@@ -15,8 +15,13 @@ class Machine {
   /// Throws std::runtime_error if the library lacks something that the plan needs.
   Machine(plan::Plan plan, const Instruments& instruments, Library& library);
 
+  struct Stage {
+    std::int64_t world;  ///< the communicator that the plan knows as MPI_COMM_WORLD
+    /// Then wrong data is only noted in the record, and the heap gets one light probe, at the end.
+    bool long_lived = false;
+  };
   /// Between MPI_Init and MPI_Finalize. Throws RankFailed at the first failure.
-  void run(int rank);
+  void run(int rank, Stage stage);
 
   /// The body of the plan's user operation number `which`.
   void reduce(std::size_t which, const std::byte* in, std::byte* inout, int items);
@@ -42,6 +47,7 @@ class Machine {
   plan::Plan plan_;
   Instruments instruments_;
   Library& library_;
+  Stage stage_ = {};
   Evaluator values_;
   std::vector<Memory> memory_;  ///< by variable
   std::vector<int> widths_;     ///< of the variables that MPI writes

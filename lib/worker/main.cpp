@@ -1,25 +1,23 @@
 // The worker library's entry: the life of one rank, from reading the case to MPI_Finalize.
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "case/text.h"
 #include "model/lower.h"
 #include "support/process.h"
 #include "worker/machine.h"
+#include "worker/service.h"
 
 namespace mpirepro {
 namespace {
 
 Library* current = nullptr;  // for MPI_Abort, which has no context
 
-RankRecord* map_record() {
-  const Descriptor file(::open(environment_value(record_variable).c_str(), O_RDWR | O_CLOEXEC));
-  void* mapping =
-      ::mmap(nullptr, sizeof(RankRecord), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
-  return mapping == MAP_FAILED ? nullptr : static_cast<RankRecord*>(mapping);
+/// Never unmapped: the library's exit handlers may still abort, or meet a breakpoint.
+template <typename Shared>
+Shared& map_for_good(const fs::path& path) {
+  return *static_cast<Shared*>((new MappedFile(path, sizeof(Shared)))->data());
 }
 
 /// A preload that is absent would pass for a cure, and one for another MPI for a bug.
@@ -34,10 +32,8 @@ void check_preload(const char* path) {
   }
 }
 
-void live(Library& library, const Case& c) {
+void live(Library& library, const std::function<void()>& work) {
   RankRecord& record = library.record;
-  // Never destroyed: after a failure the heap is not to be trusted.
-  auto& machine = *new Machine(lower(c, checks_for(c.instruments)), c.instruments, library);
   library.call("MPI_Init", {0, 0});
   const std::int64_t world = library.constant("MPI_COMM_WORLD");
   int rank = 0;
@@ -50,11 +46,25 @@ void live(Library& library, const Case& c) {
   record.rank = rank;
   record.world = size;
   record.phase = RankRecord::Phase::running;
-  if (size == c.ranks) machine.run(rank);
+  work();
   record.phase = RankRecord::Phase::finalizing;
   record.step = -1;
   library.call("MPI_Finalize", {});
-  if (c.instruments.heap_probe) probe_heap();
+}
+
+void run_file(Library& library, const std::string& path) {
+  RankRecord& record = library.record;
+  if (path.ends_with(mailbox_suffix)) {
+    live(library, [&] { serve(map_for_good<Mailbox>(path), library); });
+  } else {
+    const Case c = parse_case(read_file(path));
+    // Never destroyed: after a failure the heap is not to be trusted.
+    auto& machine = *new Machine(lower(c, checks_for(c.instruments)), c.instruments, library);
+    live(library, [&] {
+      if (record.world == c.ranks) machine.run(record.rank, {library.constant("MPI_COMM_WORLD")});
+    });
+    if (c.instruments.heap_probe) probe_heap();
+  }
   record.phase = RankRecord::Phase::finished;
 }
 
@@ -64,15 +74,15 @@ void live(Library& library, const Case& c) {
 extern "C" [[gnu::visibility("default")]] int mpirepro_worker_main(const mpirepro_binding* binding,
                                                                    int argc, char** argv) {
   using namespace mpirepro;
-  RankRecord* record = map_record();
-  if (record == nullptr) {
+  try {
+    current = new Library(*binding, map_for_good<RankRecord>(environment_value(record_variable)));
+  } catch (const std::system_error&) {
     fmt::print(stderr, "the worker has no record to write; it is started by mpirepro\n");
     return 2;
   }
-  current = new Library(*binding, *record);
   try {
     std::for_each(argv + 1, argv + argc, check_preload);
-    live(*current, parse_case(read_file(argv[0])));
+    run_file(*current, argv[0]);
     return 0;
   } catch (const RankFailed&) {
     // The record has it.

@@ -44,13 +44,18 @@ Memory::~Memory() {
   }
 }
 
-void probe_heap() {
+void keep_freed_pages() {
+  ::mallopt(M_MMAP_THRESHOLD, 16 << 20);
+  ::mallopt(M_TRIM_THRESHOLD, 64 << 20);
+}
+
+void probe_heap(bool thorough) {
   // Sizes from the smallest bin to past the largest small one; the big ones sort the unsorted bin.
   std::array<void* volatile, 12> blocks = {};
   std::size_t bytes = 24;
   for (auto& block : blocks) block = std::malloc(std::exchange(bytes, bytes * 2));
   for (auto& block : blocks) std::free(block);
-  ::malloc_trim(0);
+  if (thorough) ::malloc_trim(0);
 }
 
 }  // namespace mpirepro

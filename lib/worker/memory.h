@@ -25,6 +25,10 @@ class Memory {
 
 /// Makes glibc walk its free lists and merge neighbours, where it checks their headers. It aborts
 /// if something, the MPI library included, has written over one.
-void probe_heap();
+/// Unless it is `thorough`, it leaves out the walk that gives pages back to the system.
+void probe_heap(bool thorough = true);
+
+/// Makes glibc keep freed pages, which the next case would only have to fault in again.
+void keep_freed_pages();
 
 }  // namespace mpirepro

@@ -147,6 +147,17 @@ TEST_P(Running, NothingOutlivesAJobHoweverItEnds) {
   }
 }
 
+TEST_P(Running, SeveralMpisGiveATable) {
+  REQUIRE_PROGRAM("mpicc." + other_mpi());
+  write_case("c.mpir", 2, "allgather world");
+  const Outcome run = shell(fmt::format("mpirepro run c.mpir --mpi {} --mpi {} --json{}", mpi(),
+                                        other_mpi(), planting("default-allgather")));
+  EXPECT_EQ(run.status, 1) << run;
+  EXPECT_EQ(run.json()["kind"], "wrong-result");
+  EXPECT_EQ(run.json()["mpis"].at(0)["outcome"], "fail");
+  EXPECT_EQ(run.json()["mpis"].at(1)["outcome"], "pass");
+}
+
 TEST_P(Running, DoctorTriesTheMpiAndNamesTheFix) {
   const Outcome sound = command("doctor");
   EXPECT_EQ(sound.status, 0) << sound;

@@ -29,11 +29,27 @@ TEST_F(Usage, ACaseIsValidatedAgainAfterRanksAndControl) {
 
 TEST_F(Usage, BadArgumentsExitWithTwo) {
   write_case("c.mpir", 2, "barrier world");
-  for (const char* arguments :
-       {"", "frobnicate", "run", "run absent.mpir", "run .", "run /dev/zero",
-        "run c.mpir --ranks 0", "run c.mpir --env X", "run c.mpir --mpi nonesuch",
-        "run c.mpir --under gdb", "run c.mpir --timeout -1", "new hub-spoke", "new x --ranks 2",
-        "new hub-spoke --ranks 2 -o no/such/folder", "keep . --into suite", "shrink c.mpir"}) {
+  for (const char* arguments : {"",
+                                "frobnicate",
+                                "run",
+                                "run absent.mpir",
+                                "run .",
+                                "run /dev/zero",
+                                "run c.mpir --ranks 0",
+                                "run c.mpir --env X",
+                                "run c.mpir --mpi nonesuch",
+                                "run c.mpir --under gdb",
+                                "run c.mpir --timeout -1",
+                                "new hub-spoke",
+                                "new x --ranks 2",
+                                "new hub-spoke --ranks 2 -o no/such/folder",
+                                "keep . --into suite",
+                                "shrink c.mpir",
+                                "fuzz",
+                                "fuzz --out f --ranks 4-1",
+                                "fuzz --out f --ranks 1,x",
+                                "fuzz --out f --only send",
+                                "compare c.mpir --mpi a --mpi b"}) {
     const Outcome refused = shell(fmt::format("mpirepro {}", arguments));
     EXPECT_TRUE(refused.status == 2 && !refused.err.empty()) << arguments << ": " << refused;
   }

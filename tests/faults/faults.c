@@ -90,6 +90,10 @@ int MPI_Allgather(const void* sendbuf, int sendcount, MPI_Datatype sendtype, voi
     PMPI_Comm_call_errhandler(comm, MPI_ERR_COUNT);
     return MPI_ERR_COUNT;
   }
+  if (planted("default-allgather") && size >= 2 &&
+      getenv("OMPI_MCA_coll_tuned_allgather_algorithm") == NULL &&
+      getenv("MPIR_CVAR_ALLGATHER_INTRA_ALGORITHM") == NULL)
+    return MPI_SUCCESS;
   if (planted("heap-overrun") && size >= 3) overrun_own_heap(total);
   last_gathered = comm;
   return PMPI_Allgather(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm);

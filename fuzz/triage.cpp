@@ -1,0 +1,300 @@
+#include "fuzz/triage.h"
+
+#include <fmt/core.h>
+
+#include <bit>
+
+#include "case/analysis.h"
+#include "case/text.h"
+#include "fuzz/confirm.h"
+#include "fuzz/trigger.h"
+#include "support/text.h"
+
+namespace mpirepro::fuzz {
+namespace {
+
+bool has_symptoms(const Known& known, const Verdict& verdict) {
+  return verdict.failed() && known.symptoms.contains(symptoms_of(verdict.signature.kind));
+}
+
+}  // namespace
+
+Triage::Triage(Runner& runner, Sessions& sessions, const Grammar& grammar, const Folders& folders,
+               Effort effort, Observer observer)
+    : ledger(folders.findings),
+      runner_(runner),
+      sessions_(sessions),
+      grammar_(grammar),
+      folders_(folders),
+      effort_(std::move(effort)),
+      observer_(std::move(observer)) {
+  ledger.refresh();
+}
+
+void Triage::take(const Failing& suspect) {
+  const Stopwatch clock;
+  const bool ranks_died = suspect.verdict.signature.kind != FailureKind::wrong_result;
+  const double loss = suspect.verdict.seconds +
+                      (ranks_died ? sessions_.seconds_starting() / sessions_.starts() : 0);
+  Known* known = explain(suspect);
+  if (known == nullptr) known = dismiss_refusal(suspect);
+  if (known == nullptr && postpone(suspect, loss)) return;
+  if (known == nullptr) {
+    known = examine(suspect);
+    sessions_.drop_all();
+    if (known != nullptr && known->hits == 0) return ledger.charge(*known, loss);
+  } else if (!ranks_died && (known->damages || known->poisons)) {
+    sessions_.drop_all();
+  }
+  if (known != nullptr) ledger.charge(*known, loss + clock.seconds());
+}
+
+void Triage::resume() {
+  for (const fs::path& file : files_in(folders_.pending, ".mpir")) {
+    Case c = parse_case(read_file(file), file);
+    validate(c);
+    backlog_.emplace(0, Waiting{std::move(c), file});
+  }
+  if (!backlog_.empty()) head_start_ = 0;
+}
+
+bool Triage::steers_from(const std::vector<Profile>& profiles) const {
+  return ledger.steers_from(profiles) || hunches.steers_from(profiles);
+}
+
+fs::path Triage::save_pending(const Case& c) const {
+  fs::path file = folders_.pending / (digest(print_case(c)) + ".mpir");
+  write_file(file, print_case(c));
+  return file;
+}
+
+/// Hangs are slow to shrink, a forced algorithm matters less than the library's own choice, and
+/// with preloads it is their failures that the user is after. So the rest goes first.
+bool Triage::postpone(const Failing& suspect, double loss) {
+  const Stopwatch clock;
+  const bool preloaded = !runner_.settings().preloads.empty();
+  const int delay = (suspect.verdict.signature.kind == FailureKind::hang ? 1 : 0) +
+                    (grammar_.forced_in(suspect.c) != nullptr ? 2 : 0);
+  if (delay == 0 && !preloaded) return false;
+  const std::vector<Profile> profiles = profiles_of(suspect.c, grammar_);
+  const auto failing = std::find_if(profiles.begin(), profiles.end(), [&](const Profile& p) {
+    return p.step == suspect.verdict.step;
+  });
+  if (failing == profiles.end()) return false;
+  // Without the preloads, a flaky failure of the library's own takes a loop to show.
+  const auto fails = [&](const Case& c) {
+    return is_valid(c) && runner_.run(c, {.preloads = false, .hasty = true}).failed();
+  };
+  Case confirmed = suspect.c;
+  if (!fails(confirmed)) {
+    confirmed = looped(confirmed, loop_within(confirmed, affordable_work / 10));
+    if (!preloaded || !fails(confirmed)) return false;
+  }
+  if (hunches.note_failure(*failing, loss + clock.seconds()))
+    backlog_.emplace(delay, Waiting{confirmed, save_pending(confirmed)});
+  return true;
+}
+
+bool Triage::is_behind() const {
+  const double share = runner_.settings().preloads.empty() ? 0.7 : 0.25;
+  return !backlog_.empty() && seconds_on_backlog_ < share * (clock_.seconds() - head_start_);
+}
+
+void Triage::catch_up() {
+  const Stopwatch clock;
+  const Waiting next = std::move(backlog_.extract(backlog_.begin()).mapped());
+  ledger.refresh();
+  const Verdict verdict = runner_.run(next.c, {.hasty = true});
+  if (verdict.failed() && explain({next.c, verdict}) == nullptr) {
+    if (Known* known = resolve({next.c, verdict})) ledger.charge(*known, verdict.seconds);
+    sessions_.drop_all();
+  }
+  if (verdict.outcome != Outcome::inconclusive) fs::remove(next.file);
+  seconds_on_backlog_ += clock.seconds();
+}
+
+Known* Triage::explain(const Failing& suspect) {
+  const Verdict& verdict = suspect.verdict;
+  for (const Profile& profile : profiles_of(suspect.c, grammar_)) {
+    for (Known& known : ledger.entries) {
+      const bool reaches = profile.step == verdict.step || known.flaky || known.poisons ||
+                           verdict.signature.kind != FailureKind::wrong_result;
+      // Whatever the symptom, a case that sets off a known bug is no evidence of another.
+      if (reaches && profile.has(known.trigger) && shows_the_same(known, suspect, profile))
+        return &known;
+    }
+  }
+  return nullptr;
+}
+
+/// Whether the known bug's own minimal case fails with this call, type, operation and algorithm.
+bool Triage::shows_the_same(Known& known, const Failing& seen, const Profile& profile) {
+  if (known.folder.empty() || known.flaky) return true;
+  const Particulars wanted = relevant(profile.particulars, known.trigger);
+  const auto [entry, is_new] = known.transplants.try_emplace(wanted, true);
+  const bool listed = std::all_of(wanted.begin(), wanted.end(), [&](const auto& particular) {
+    return known.also[particular.first].contains(particular.second);
+  });
+  if (!is_new || listed) return entry->second;
+  const Case transplanted = transplant(known.minimal, wanted, grammar_);
+  entry->second = has_symptoms(known, runner_.run(transplanted, {.hasty = true}));
+  // A collective's bug can show in a one-sided call too, which takes a case of its own.
+  if (entry->second &&
+      (relevant(culprit_of(transplanted, grammar_).particulars, known.trigger) == wanted ||
+       has_symptoms(known, runner_.run(seen.c, {.hasty = true})))) {
+    const Descriptor lock = ledger.lock();
+    ledger.add_variant(known, wanted);
+  }
+  return entry->second;
+}
+
+Known* Triage::dismiss_refusal(const Failing& suspect) {
+  const Algorithm* forced = grammar_.forced_in(suspect.c);
+  if (forced == nullptr || !is_refusal(suspect.verdict)) return nullptr;
+  // If the library's own choice fails too, that is found without forcing anything.
+  const Tags trigger = {"forced:" + forced->function, "algorithm:" + forced->name};
+  ++dismissed;
+  return &ledger.entries.emplace_back(Known{trigger, {Symptoms::corruption}});
+}
+
+Known* Triage::left_by_earlier_case(const std::vector<Case>& history) {
+  for (auto c = history.rbegin(); c != history.rend(); ++c) {
+    const std::vector<Profile> profiles = profiles_of(*c, grammar_);
+    for (Known& known : ledger.entries) {
+      if ((known.damages || known.poisons) && any_has(profiles, known.trigger)) return &known;
+    }
+  }
+  return nullptr;
+}
+
+Known* Triage::examine(const Failing& suspect) {
+  const std::string signature = suspect.verdict.signature.text();
+  observer_.status("confirming " + signature);
+  ledger.refresh();
+  if (Known* known = explain(suspect)) return known;
+  const std::vector<std::string> texts = sessions_.history();
+  sessions_.drop_all();
+  std::optional<Failing> confirmed = confirm_alone(runner_, suspect, effort_.may_probe);
+  if (!confirmed) {
+    std::vector<Case> history;
+    history.reserve(texts.size());
+    for (const std::string& text : texts) history.push_back(parse_case(text));
+    if (Known* known = left_by_earlier_case(history)) return known;
+    if (std::has_single_bit(++elusive_[signature]))
+      confirmed = confirm_with_history(runner_, sessions_, std::move(history));
+  }
+  if (!confirmed) {
+    ++dismissed;
+    observer_.note(fmt::format("no fresh launch shows {}; dismissed", signature));
+    return nullptr;
+  }
+  const fs::path pending = save_pending(confirmed->c);
+  Known* known = resolve(*confirmed);
+  fs::remove(pending);
+  return known;
+}
+
+Known* Triage::resolve(const Failing& confirmed) {
+  observer_.status("shrinking " + confirmed.verdict.signature.text());
+  sessions_.drop_all();
+  // Ranks that outlive the failure must show it again, or it depends on how long they have lived.
+  const auto repeats = [&] { return sessions_.run(confirmed.c).failed(); };
+  if (confirmed.verdict.signature.kind != FailureKind::wrong_result || (repeats() && repeats())) {
+    const Shrunk shrunk = minimise(confirmed, false);
+    // There a candidate can also fail by what an earlier one left behind.
+    const Failing& minimal = shrunk.history.back();
+    for (int k = shrunk.failures == shrunk.trials && !shrunk.looped ? 1 : 4; k > 0; --k) {
+      const Verdict fresh = runner_.run(minimal.c, {.hasty = true});
+      if (fresh.failed() &&
+          compare(minimal.verdict.signature, fresh.signature) != Likeness::different)
+        return record(shrunk, true);
+    }
+  }
+  return record(minimise(confirmed, true), false);
+}
+
+Shrunk Triage::minimise(const Failing& confirmed, bool afresh) {
+  // A candidate that newly has a known bug's trigger would slip into that bug.
+  std::vector<const Known*> others;
+  for (const Known& known : ledger.entries) {
+    if (!any_has(profiles_of(confirmed.c, grammar_), known.trigger)) others.push_back(&known);
+  }
+  // Wrong data of another reduction counts as the same here: one bug is to have one minimum.
+  const Signature& target = confirmed.verdict.signature;
+  std::map<std::string, std::string> true_titles;
+  const auto trial = [&](Manner manner) -> Trial {
+    return [&, manner](const Case& c) -> Verdict {
+      const std::vector<Profile> profiles = profiles_of(c, grammar_);
+      if (std::any_of(others.begin(), others.end(),
+                      [&](const Known* k) { return any_has(profiles, k->trigger); }))
+        return {Outcome::pass};
+      Verdict verdict = afresh ? runner_.run(c, manner) : sessions_.run(c, manner);
+      Signature& seen = verdict.signature;
+      if (verdict.failed() && seen.kind == FailureKind::wrong_result && seen.kind == target.kind)
+        true_titles[print_case(c)] = std::exchange(seen.title, target.title);
+      return verdict;
+    };
+  };
+  ShrinkInput input{confirmed.c, trial({.hasty = true}),
+                    [&](const Case&) { return confirmed.verdict; }};
+  if (!runner_.settings().preloads.empty())
+    input.run_bare = trial({.preloads = false, .hasty = true});
+  input.may_probe = effort_.may_probe;
+  input.may_retarget = false;
+  input.most_work = affordable_work / 10;
+  Shrunk shrunk = shrink(input);
+  for (Failing& failing : shrunk.history) {
+    if (const auto title = true_titles.find(print_case(failing.c)); title != true_titles.end())
+      failing.verdict.signature.title = title->second;
+  }
+  return shrunk;
+}
+
+Known* Triage::record(const Shrunk& shrunk, bool trusts_sessions) {
+  const Failing& minimal = shrunk.history.back();
+  const Symptoms symptoms = symptoms_of(minimal.verdict.signature.kind);
+  const Profile culprit = culprit_of(minimal.c, grammar_);
+  const Tags trigger = trigger_of(minimal.c, grammar_, [&](const Case& c) {
+    const Verdict verdict = trusts_sessions ? sessions_.run(c) : runner_.run(c, {.hasty = true});
+    return verdict.failed() && symptoms_of(verdict.signature.kind) == symptoms;
+  });
+  const Descriptor lock = ledger.lock();
+  ledger.refresh();
+  for (Known& known : ledger.entries) {
+    if (!same_trigger(known.trigger, trigger)) continue;
+    if (trigger.size() < known.trigger.size()) known.trigger = trigger;
+    known.symptoms.insert(symptoms);
+    known.transplants[relevant(culprit.particulars, trigger)] = true;
+    if (!known.folder.empty()) ledger.add_variant(known, relevant(culprit.particulars, trigger));
+    return &known;
+  }
+  const std::string signature = minimal.verdict.signature.text();
+  observer_.status("proving " + signature);
+  const ScratchFolder scratch(folders_.root);
+  const fs::path draft = scratch.path() / "finding";
+  fs::create_directory(draft);
+  Known* known = nullptr;
+  const auto publish = [&] {
+    if (!fs::exists(draft / "finding.json")) return;
+    known = &ledger.admit(draft, trigger, relevant(culprit.particulars, trigger));
+    observer_.note(fmt::format("found {}: {}, on {}", known->folder.filename().string(), signature,
+                               counted(minimal.c.ranks, "rank")));
+  };
+  try {
+    Effort effort = effort_;
+    if (trusts_sessions && symptoms != Symptoms::corruption)
+      effort.screen = [&](const Case& c) { return sessions_.run(c); };
+    conclude(runner_, shrunk, draft, effort, {observer_.status, observer_.status});
+  } catch (const Interrupted&) {
+    publish();
+    throw;
+  }
+  publish();
+  if (known != nullptr) return known;
+  const fs::path file = folders_.unproven / (digest(print_case(minimal.c)) + ".mpir");
+  write_file(file, print_case(minimal.c));
+  observer_.note(fmt::format("no C program shows {}; the case is {}", signature, file.string()));
+  return &ledger.entries.emplace_back(Known{trigger, {symptoms}});
+}
+
+}  // namespace mpirepro::fuzz

@@ -1,0 +1,28 @@
+// What it takes to set a bug off, worked out from its minimal case. Two failures with one trigger
+// count as one bug.
+#pragma once
+
+#include <functional>
+
+#include "fuzz/profile.h"
+
+namespace mpirepro::fuzz {
+
+/// The most particular call of a minimal case. It need not be the one that fails.
+Profile culprit_of(const Case& minimal, const Grammar& grammar);
+
+/// The culprit's tags. The shrinker has dropped most that do not matter; for the rest, `fails` is
+/// asked about a case without each.
+Tags trigger_of(const Case& minimal, const Grammar& grammar,
+                const std::function<bool(const Case&)>& fails);
+
+/// They are equal, or one holds for any call or kind of window, and the other for just one.
+bool same_trigger(const Tags& a, const Tags& b);
+
+/// Of these particulars, the ones that the trigger depends on, and the call.
+Particulars relevant(Particulars particulars, const Tags& trigger);
+
+/// The minimal case with these particulars in its culprit, as far as that makes a valid case.
+Case transplant(const Case& minimal, const Particulars& particulars, const Grammar& grammar);
+
+}  // namespace mpirepro::fuzz

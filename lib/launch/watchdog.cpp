@@ -1,0 +1,36 @@
+#include "launch/watchdog.h"
+
+namespace mpirepro {
+
+std::optional<Evidence::Ending> Watchdog::look(const Job& job,
+                                               const std::vector<RankEvidence>& ranks, double now) {
+  using Ending = Evidence::Ending;
+  // Gives the launcher a moment to print what it knows. Open MPI's can hang after that.
+  const double grace = job.marked ? 0 : 2;
+  // Starting takes no marked steps, and many ranks on few cores take long over it.
+  const double start_patience = 60 + 6 * job.stall_seconds + 0.5 * job.ranks;
+  std::int64_t progress = std::ssize(ranks);
+  bool started = std::ssize(ranks) >= job.ranks;
+  for (const RankEvidence& rank : ranks) {
+    progress += rank.record.progress + (rank.record.ending != RankRecord::Ending::none ? 1 : 0);
+    started = started && (!job.marked || rank.record.phase != RankRecord::Phase::starting);
+    if (rank.record.ended_badly() && failed_at_ < 0) failed_at_ = now;
+  }
+  if (progress != progress_) moved_at_ = now;
+  progress_ = progress;
+  if (started && started_at_ < 0) started_at_ = now;
+  if (failed_at_ >= 0)
+    return now - failed_at_ >= grace ? std::optional(Ending::cut_short) : std::nullopt;
+  const double quiet = now - moved_at_;
+  if (job.timeout && now >= *job.timeout) {
+    const bool stuck = started_at_ >= 0 && quiet >= std::max(0.5, (now - started_at_) / 2);
+    return stuck ? Ending::stalled : Ending::timed_out;
+  }
+  if (started_at_ < 0)
+    return quiet > start_patience && !job.timeout ? std::optional(Ending::timed_out) : std::nullopt;
+  return job.marked && quiet > patience.value_or(job.stall_seconds + started_at_)
+             ? std::optional(Ending::stalled)
+             : std::nullopt;
+}
+
+}  // namespace mpirepro

@@ -1,0 +1,78 @@
+#include <fmt/core.h>
+
+#include "support/with_mpi.h"
+
+namespace mpirepro::testing {
+namespace {
+
+class Fuzzing : public OnMpi {
+ protected:
+  void SetUp() override {
+    OnMpi::SetUp();
+    REQUIRE_PROGRAM("clang");
+  }
+
+  /// Interrupts the run at its first finding, so that the test takes no longer than it must.
+  Outcome until_finding(const std::string& options) {
+    return shell(
+        fmt::format("mpirepro fuzz {} --out f --time 120 --seed 1 --mpi {} --json & until ls "
+                    "f/findings/*/finding.json "
+                    ">/dev/null 2>&1 || ! kill -0 $!; do sleep 0.05; done; kill -INT $!; wait $!",
+                    options, mpi()));
+  }
+};
+
+TEST_P(Fuzzing, FindsAPlantedFaultOnceWithItsWorkaroundAndGoesOnFromItsFolder) {
+  REQUIRE_PROGRAM("mpicc." + other_mpi());
+  const std::string options = "--ranks 3 --only allgather" + planting("default-allgather");
+  const Outcome first = until_finding(options);
+  ASSERT_EQ(first.status, 3) << first;
+  ASSERT_EQ(first.json()["findings"], nlohmann::json({"f/findings/allgather-wrong-result"}))
+      << first;
+  const auto found =
+      nlohmann::json::parse(read_file(path("f/findings/allgather-wrong-result/finding.json")));
+  EXPECT_EQ(found["ranks"], 2);
+  EXPECT_EQ(found["steps"], 1);
+  EXPECT_EQ(found["instruments"]["repro.c without the preloads"], "pass");
+  EXPECT_EQ(found["other_mpis"].at(0)["outcome"], "pass");
+  std::string workaround;
+  for (const auto& [name, value] : found["workaround"].items())
+    workaround += fmt::format("{}={} ", name, value.get<std::string>());
+  EXPECT_EQ(shell(workaround + "f/findings/*/run.sh").status, 0) << found;
+  EXPECT_EQ(shell("f/findings/*/run.sh").status, 1);
+
+  const Outcome second = command("fuzz --out f --time 2 --jobs 2 " + options);
+  EXPECT_EQ(second.status, 1) << second;
+  EXPECT_EQ(shell("grep -l 'preloads\": \"pass' f/findings/*/finding.json | wc -l").out, "1\n");
+  EXPECT_EQ(command("fuzz --out f --time 1").status, 2) << "the folder is that of a preload";
+}
+
+TEST_P(Fuzzing, AFailureThatNeedsEarlierCasesGetsThemInFront) {
+  const Outcome run =
+      until_finding("--ranks 3 --only allgather,allreduce" + planting("after-allgather"));
+  ASSERT_EQ(run.json()["findings"].size(), 1U) << run;
+  const std::string minimal = shell("cat f/findings/*/case.mpir").out;
+  EXPECT_TRUE(includes(minimal, "allgather world") && includes(minimal, "allreduce world op=lor"))
+      << minimal;
+}
+
+TEST_P(Fuzzing, UnderAsanFindsDamageInTheLibrarysHeap) {
+  const Outcome run =
+      until_finding("--ranks 3 --only allgather --under asan" + planting("heap-overrun"));
+  EXPECT_EQ(run.json()["findings"], nlohmann::json({"f/findings/allgather-asan"})) << run;
+}
+
+TEST_P(Fuzzing, ASoundFamilyGivesACorpusAndNoFinding) {
+  const Outcome run = command("fuzz --ranks 2 --only barrier --time 3 --seed 1 --out f");
+  // Debian's libraries have no bug in their own choice of barrier, and that is all the time allows.
+  ASSERT_EQ(run.json()["findings"].size(), 0U) << run;
+  EXPECT_GT(run.json()["executions"], 0);
+  EXPECT_EQ(shell("mpirepro emit \"$(grep -l barrier f/corpus/* | head -n 1)\" -o c.c").status, 0);
+  const Outcome broken = command("fuzz --time 60 --out g --preload absent.so");
+  EXPECT_TRUE(broken.status == 3 && includes(broken.err, "absent.so")) << broken;
+}
+
+ON_BOTH_MPIS(Fuzzing);
+
+}  // namespace
+}  // namespace mpirepro::testing

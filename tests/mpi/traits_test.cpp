@@ -1,0 +1,52 @@
+// The samples are parts of what Open MPI 4.1.4 and MPICH 4.0.2 say of themselves.
+#include "mpi/traits.h"
+
+#include <gtest/gtest.h>
+
+namespace mpirepro {
+namespace {
+
+Traits traits_in(const std::string& name) {
+  return parse_traits(read_file(TESTS_FOLDER "/mpi/" + name));
+}
+
+bool has_detour(const Traits& traits, const Variables& env) {
+  return std::any_of(traits.detours.begin(), traits.detours.end(),
+                     [&](const Detour& d) { return d.env == env; });
+}
+
+TEST(Traits, OpenMpiWritesATunedAlgorithmOnlyUnderDynamicRules) {
+  const Traits traits = traits_in("openmpi.txt");
+  EXPECT_FALSE(traits.has_persistent);
+  EXPECT_TRUE(has_detour(traits, {{"OMPI_MCA_osc", "sm,pt2pt"}}));
+  EXPECT_TRUE(has_detour(traits, {{"OMPI_MCA_op", "^avx"}}));
+  const Variables rules = {{"OMPI_MCA_coll_tuned_use_dynamic_rules", "1"}};
+  Variables env = {{"OMPI_MCA_coll_tuned_bcast_algorithm", "4"}};
+  EXPECT_TRUE(traits.take_writes(env).values.empty());
+  EXPECT_EQ(env, rules);
+  env.insert({{"OMPI_MCA_coll_tuned_bcast_algorithm", "4"},
+              {"OMPI_MCA_coll_tuned_allgatherv_algorithm", "2"}});
+  const Traits::Writes writes = traits.take_writes(env);
+  EXPECT_EQ(writes.values, (std::map<std::string, int>{{"coll_tuned_bcast_algorithm", 4}}));
+  EXPECT_TRUE(writes.on_duplicate);
+  EXPECT_TRUE(env.contains("OMPI_MCA_coll_tuned_allgatherv_algorithm")) << "that one is read-only";
+}
+
+TEST(Traits, MpichNumbersItsAlgorithmsInTheOrderOfItsDescription) {
+  const Traits traits = traits_in("mpich.txt");
+  EXPECT_TRUE(traits.has_persistent);
+  Variables env = {{"MPIR_CVAR_BCAST_INTRA_ALGORITHM", "smp"}, {"OTHER", "1"}};
+  EXPECT_EQ(traits.take_writes(env).values,
+            (std::map<std::string, int>{{"MPIR_CVAR_BCAST_INTRA_ALGORITHM", 3}}));
+  EXPECT_EQ(env, (Variables{{"OTHER", "1"}}));
+}
+
+TEST(Traits, AQuickStartTakesBackNoChoiceOfComponents) {
+  Traits traits;
+  traits.selections = {{"pml", "ucx"}, {"btl", "self,tcp"}};
+  const Variables env = quick_start_settings(traits);
+  EXPECT_FALSE(env.contains("OMPI_MCA_pml") || env.contains("OMPI_MCA_btl"));
+}
+
+}  // namespace
+}  // namespace mpirepro
