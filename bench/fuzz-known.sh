@@ -8,7 +8,7 @@ mkdir "$out"
 mpirepro fuzz --mpi "$mpi" --out "$out" --json "${@:3}" >"$out/result.json" 2>"$out/log" &
 memory=()
 while sleep 1 && kill -0 $! 2>/dev/null; do
-  ((SECONDS / 60 <= ${#memory[@]})) || memory+=($(($(ps -o rss= --ppid $! | head -n 1) / 1024)))
+  ((SECONDS / 60 <= ${#memory[@]})) || memory+=($(($(ps -o rss= --ppid $! | sort -n | tail -n 1) / 1024)))
 done
 wait $! || [ $? = 1 ]
 

@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.."
 # Kept reproducers stay as mpirepro wrote them.
 mapfile -t sources < <(find fuzz lib repro tests \( -name '*.cpp' -o -name '*.h' -o -name '*.c' \) ! -name repro.c)
 clang-format --dry-run --Werror "${sources[@]}"
-mapfile -t scripts < <(find .ci/run bench ci lib repro tests -name '*.sh' -o -name run)
+mapfile -t scripts < <(find .ci/run bench ci lib repro tests -name '*.sh' -o -name '*.sbatch' -o -name run)
 shellcheck "${scripts[@]}"
 
 # The build's units are whole rooms, so each heavy header is parsed once a room.

@@ -173,6 +173,7 @@ Statistics Campaign::statistics() const {
   if (in_triage_) now.seconds_in_triage += in_triage_->seconds();
   now.functions = static_cast<std::int64_t>(sessions_.coverage.count);
   now.functions_watched = sessions_.coverage.watched;
+  now.ranks = ranks();
   now.dismissed = triage_.dismissed;
   return now;
 }

@@ -27,6 +27,7 @@ struct Statistics {
   std::int64_t features = 0;
   std::int64_t dismissed = 0;
   std::int64_t inconclusive = 0;
+  int ranks = 0;  ///< whose turn it is
 };
 
 /// The counters of `Campaign::test`: first the library's functions, then the cases' features.

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
-#include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -18,7 +17,7 @@
 namespace mpirepro::fuzz {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Statistics, executions, seconds_in_triage, seconds, functions,
-                                   functions_watched, features, dismissed, inconclusive)
+                                   functions_watched, features, dismissed, inconclusive, ranks)
 
 namespace {
 
@@ -34,12 +33,13 @@ Descriptor claim(const Folders& folders, Runner& runner) {
       {"format", campaign_format}, {"mpi", runner.traits().version}, {"preloads", preloads}};
   const fs::path path = folders.root / "fuzz.json";
   make_folder(folders.root);
-  Descriptor lock(::open(folders.root.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-    throw std::runtime_error(
-        fmt::format("another fuzz is at work in {}; use --jobs instead", folders.root.string()));
   if (!fs::exists(path))
     write_file(path, identity.dump(2, ' ', false, json::error_handler_t::replace) + "\n");
+  Descriptor lock(::open(path.c_str(), O_RDWR | O_CLOEXEC));
+  if (!take_lock(lock))
+    throw std::runtime_error(
+        fmt::format("another fuzz is at work in {}; use --jobs instead", folders.root.string()));
+  sweep_leftovers(folders.root);
   const json found = json::parse(normalise_text(read_file(path, 1 << 20)), nullptr, false);
   if (!found.is_object() || found.value("format", json()) != campaign_format)
     throw std::invalid_argument(fmt::format("{} is not of format {}, which this mpirepro reads",
@@ -78,10 +78,11 @@ Descriptor claim(const Folders& folders, Runner& runner) {
       report({{"error", cause.what()}});
     }
     campaign.reset();
+    runner.dispatcher().end_launches();
     ::_exit(0);
   };
   ::prctl(PR_SET_PDEATHSIG, SIGTERM);
-  (void)std::signal(SIGPIPE, [](int) {});
+
   ::dup2(Descriptor(::open("/dev/null", O_WRONLY)).get(), STDERR_FILENO);  // libFuzzer's chatter
   try {
     campaign.emplace(runner, plan,
@@ -162,6 +163,7 @@ Result sum_up(const std::list<Member>& crew, double seconds) {
     const Statistics& own = member.statistics;
     total.executions += own.executions;
     total.seconds_in_triage += own.seconds_in_triage;
+    total.ranks = std::max(total.ranks, own.ranks);
     total.dismissed += own.dismissed;
     total.inconclusive += own.inconclusive;
     // Jobs share their corpus, so they cover much the same.
@@ -187,6 +189,7 @@ Result run_crew(Runner& runner, const Plan& plan, int jobs, double seconds,
   }
   const Descriptor lock = claim(plan.folders, runner);
   runner.start_quickly();
+  runner.dispatcher().workspace();  // made here, so that it is also removed here
   std::list<Member> crew;
   for (Plan own = plan; own.job < jobs; ++own.job, ++own.seed) crew.emplace_back(runner, own);
   while (clock.seconds() < seconds && !was_interrupted()) {

@@ -66,6 +66,12 @@ bool is_transfer(const Step& step) {
   return step.op->family == Family::collective || step.op->family == Family::rma;
 }
 
+std::ptrdiff_t transfer_count(const Case& c) {
+  const auto steps = all_steps(c);
+  return std::count_if(steps.begin(), steps.end(),
+                       [](const Step* step) { return is_transfer(*step); });
+}
+
 std::vector<const Operation*> transfers_named(const std::vector<std::string>& names) {
   std::set<const Operation*> chosen;
   const auto choose = [&](const std::string& name) {

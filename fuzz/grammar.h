@@ -22,6 +22,7 @@ struct Grammar {
 Grammar plain_part_of(const Grammar& grammar);
 
 bool is_transfer(const Step& step);
+std::ptrdiff_t transfer_count(const Case& c);
 
 /// The transfers that --only selects: all, for no names. A name is an operation, a workload or a
 /// family. Throws std::invalid_argument for any other.

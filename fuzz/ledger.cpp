@@ -29,11 +29,10 @@ Known read_known(const fs::path& folder) {
     Known known{found.at("trigger"), {symptoms_of(kind)}, folder};
     known.minimal = parse_case(read_file(folder / "case.mpir"), folder / "case.mpir");
     validate(known.minimal);
-    const auto steps = all_steps(known.minimal);
+
     known.flaky = found.at("failures") != found.at("trials") || found.value("looped", false);
     known.damages = symptoms_of(kind) == Symptoms::corruption && kind != FailureKind::mpi_error;
-    known.poisons = std::count_if(steps.begin(), steps.end(),
-                                  [](const Step* s) { return is_transfer(*s); }) > 1;
+    known.poisons = transfer_count(known.minimal) > 1;
     known.also = found.at("also").get<Variants>();
     return known;
   } catch (const ordered_json::exception& error) {
@@ -89,7 +88,8 @@ void Ledger::refresh() {
 }
 
 Descriptor Ledger::lock() const {
-  Descriptor folder(::open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  Descriptor folder(
+      ::open((folder_ / "../triage.lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
   while (::flock(folder.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     throw_if_interrupted();
     std::this_thread::sleep_for(std::chrono::milliseconds(50));

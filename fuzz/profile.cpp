@@ -129,6 +129,9 @@ Profile profile_of(const Analysis& analysis, const Facts& facts, const Algorithm
   }
   if (op.has(trait::reduces)) {
     tag_reduction(step, tags);
+    // To compare as signed what is not, and the reverse, are two mistakes.
+    if (tags.contains("op:extreme") && tags.contains("type:integer"))
+      tags.insert(facts.type->layout.element.lowest < 0 ? "signed" : "unsigned");
     profile.particulars["op"] = step.word("op");
   }
   if (forced != nullptr && forced->function == algorithm_family(step)) {

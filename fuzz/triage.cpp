@@ -13,6 +13,11 @@
 namespace mpirepro::fuzz {
 namespace {
 
+/// In small collectives: how long a loop round a flaky case may be.
+constexpr std::int64_t flaky_work = affordable_work / 4;
+
+bool is_flaky(const Shrunk& shrunk) { return shrunk.looped || shrunk.failures < shrunk.trials; }
+
 bool has_symptoms(const Known& known, const Verdict& verdict) {
   return verdict.failed() && known.symptoms.contains(symptoms_of(verdict.signature.kind));
 }
@@ -68,28 +73,29 @@ fs::path Triage::save_pending(const Case& c) const {
   return file;
 }
 
-/// Hangs are slow to shrink, a forced algorithm matters less than the library's own choice, and
-/// with preloads it is their failures that the user is after. So the rest goes first.
+/// What is quick to shrink and happens by default goes first. With preloads, it is their failures
+/// that the user is after.
 bool Triage::postpone(const Failing& suspect, double loss) {
   const Stopwatch clock;
-  const bool preloaded = !runner_.settings().preloads.empty();
-  const int delay = (suspect.verdict.signature.kind == FailureKind::hang ? 1 : 0) +
-                    (grammar_.forced_in(suspect.c) != nullptr ? 2 : 0);
-  if (delay == 0 && !preloaded) return false;
   const std::vector<Profile> profiles = profiles_of(suspect.c, grammar_);
   const auto failing = std::find_if(profiles.begin(), profiles.end(), [&](const Profile& p) {
     return p.step == suspect.verdict.step;
   });
   if (failing == profiles.end()) return false;
-  // Without the preloads, a flaky failure of the library's own takes a loop to show.
   const auto fails = [&](const Case& c) {
     return is_valid(c) && runner_.run(c, {.preloads = false, .hasty = true}).failed();
   };
-  Case confirmed = suspect.c;
-  if (!fails(confirmed)) {
-    confirmed = looped(confirmed, loop_within(confirmed, affordable_work / 10));
-    if (!preloaded || !fails(confirmed)) return false;
-  }
+  const bool hangs = suspect.verdict.signature.kind == FailureKind::hang;
+  const Case loop =
+      looped(suspect.c, std::max<std::int64_t>(loop_within(suspect.c, flaky_work), 2));
+  const bool once = fails(suspect.c);
+  const bool is_sure = once && (hangs || fails(suspect.c));
+  if (!once && !fails(loop)) return false;
+  const int delay = (grammar_.forced_in(suspect.c) != nullptr ? 1 : 0) + (hangs     ? 3
+                                                                          : is_sure ? 0
+                                                                                    : 2);
+  if (delay == 0 && runner_.settings().preloads.empty()) return false;
+  const Case& confirmed = is_sure || !is_valid(loop) ? suspect.c : loop;
   if (hunches.note_failure(*failing, loss + clock.seconds()))
     backlog_.emplace(delay, Waiting{confirmed, save_pending(confirmed)});
   return true;
@@ -104,7 +110,9 @@ void Triage::catch_up() {
   const Stopwatch clock;
   const Waiting next = std::move(backlog_.extract(backlog_.begin()).mapped());
   ledger.refresh();
-  const Verdict verdict = runner_.run(next.c, {.hasty = true});
+  Verdict verdict{Outcome::pass};
+  for (int tries = 0; tries < 4 && verdict.passed(); ++tries)
+    verdict = runner_.run(next.c, {.hasty = true});
   if (verdict.failed() && explain({next.c, verdict}) == nullptr) {
     if (Known* known = resolve({next.c, verdict})) ledger.charge(*known, verdict.seconds);
     sessions_.drop_all();
@@ -197,23 +205,39 @@ Known* Triage::examine(const Failing& suspect) {
 Known* Triage::resolve(const Failing& confirmed) {
   observer_.status("shrinking " + confirmed.verdict.signature.text());
   sessions_.drop_all();
-  // Ranks that outlive the failure must show it again, or it depends on how long they have lived.
-  const auto repeats = [&] { return sessions_.run(confirmed.c).failed(); };
-  if (confirmed.verdict.signature.kind != FailureKind::wrong_result || (repeats() && repeats())) {
-    const Shrunk shrunk = minimise(confirmed, false);
-    // There a candidate can also fail by what an earlier one left behind.
-    const Failing& minimal = shrunk.history.back();
-    for (int k = shrunk.failures == shrunk.trials && !shrunk.looped ? 1 : 4; k > 0; --k) {
-      const Verdict fresh = runner_.run(minimal.c, {.hasty = true});
-      if (fresh.failed() &&
-          compare(minimal.verdict.signature, fresh.signature) != Likeness::different)
-        return record(shrunk, true);
+  // A race strikes at another pass of its loop each time, and mostly on ranks that are new.
+  if (const auto& steps = confirmed.c.steps;
+      steps.size() == 1 && steps[0].is("repeat") && confirmed.verdict.step > 0) {
+    const auto agrees = [&] {
+      const Verdict again = runner_.run(confirmed.c, {.hasty = true});
+      return again.failed() && again.iteration == confirmed.verdict.iteration;
+    };
+    if (!agrees() || !agrees()) {
+      Failing body{unwrapped(confirmed.c, 0), confirmed.verdict};
+      --body.verdict.step;
+      return record(minimise(body, Way::afresh_in_a_loop), false);
     }
   }
-  return record(minimise(confirmed, true), false);
+  // Long-lived ranks must show it again and again, or it depends on how long they have lived.
+  const auto repeats = [&] { return sessions_.run(confirmed.c).failed(); };
+  if (!repeats() || !repeats()) return record(minimise(confirmed, Way::afresh), false);
+  // There a candidate can also fail, or fail otherwise, by what an earlier one left behind.
+  const Shrunk shrunk = minimise(confirmed, Way::on_long_lived_ranks);
+  const Failing& minimal = shrunk.history.back();
+  for (int k = is_flaky(shrunk) ? 4 : 1; k > 0; --k) {
+    const Verdict fresh = runner_.run(minimal.c, {.hasty = true});
+    if (!fresh.failed() ||
+        compare(minimal.verdict.signature, fresh.signature) == Likeness::different)
+      continue;
+    const bool idle_setting = grammar_.forced_in(minimal.c) != nullptr &&
+                              !culprit_of(minimal.c, grammar_).particulars.contains("algorithm");
+    if (transfer_count(minimal.c) <= 1 && !idle_setting) return record(shrunk, true);
+    return record(minimise({minimal.c, fresh}, Way::afresh), false);
+  }
+  return record(minimise(confirmed, Way::afresh), false);
 }
 
-Shrunk Triage::minimise(const Failing& confirmed, bool afresh) {
+Shrunk Triage::minimise(const Failing& confirmed, Way way) {
   // A candidate that newly has a known bug's trigger would slip into that bug.
   std::vector<const Known*> others;
   for (const Known& known : ledger.entries) {
@@ -222,13 +246,20 @@ Shrunk Triage::minimise(const Failing& confirmed, bool afresh) {
   // Wrong data of another reduction counts as the same here: one bug is to have one minimum.
   const Signature& target = confirmed.verdict.signature;
   std::map<std::string, std::string> true_titles;
+  // One failure must not keep the fuzzer from the rest, so a slow search stops short of the
+  // minimum.
+  const Stopwatch clock;
+  const double most_seconds =
+      std::max(40.0, 120 * sessions_.seconds_starting() / sessions_.starts());
   const auto trial = [&](Manner manner) -> Trial {
     return [&, manner](const Case& c) -> Verdict {
+      if (clock.seconds() > most_seconds) throw StopSearch();
       const std::vector<Profile> profiles = profiles_of(c, grammar_);
       if (std::any_of(others.begin(), others.end(),
                       [&](const Known* k) { return any_has(profiles, k->trigger); }))
         return {Outcome::pass};
-      Verdict verdict = afresh ? runner_.run(c, manner) : sessions_.run(c, manner);
+      Verdict verdict =
+          way != Way::on_long_lived_ranks ? runner_.run(c, manner) : sessions_.run(c, manner);
       Signature& seen = verdict.signature;
       if (verdict.failed() && seen.kind == FailureKind::wrong_result && seen.kind == target.kind)
         true_titles[print_case(c)] = std::exchange(seen.title, target.title);
@@ -241,7 +272,9 @@ Shrunk Triage::minimise(const Failing& confirmed, bool afresh) {
     input.run_bare = trial({.preloads = false, .hasty = true});
   input.may_probe = effort_.may_probe;
   input.may_retarget = false;
-  input.most_work = affordable_work / 10;
+  input.most_work = flaky_work;
+  input.miss_chance = 0.3;
+  input.needs_loop = way == Way::afresh_in_a_loop;
   Shrunk shrunk = shrink(input);
   for (Failing& failing : shrunk.history) {
     if (const auto title = true_titles.find(print_case(failing.c)); title != true_titles.end())
@@ -255,6 +288,8 @@ Known* Triage::record(const Shrunk& shrunk, bool trusts_sessions) {
   const Symptoms symptoms = symptoms_of(minimal.verdict.signature.kind);
   const Profile culprit = culprit_of(minimal.c, grammar_);
   const Tags trigger = trigger_of(minimal.c, grammar_, [&](const Case& c) {
+    // A flaky failure that misses once would get too narrow a trigger, and then a second finding.
+    if (is_flaky(shrunk) || shrunk.stopped) return true;
     const Verdict verdict = trusts_sessions ? sessions_.run(c) : runner_.run(c, {.hasty = true});
     return verdict.failed() && symptoms_of(verdict.signature.kind) == symptoms;
   });

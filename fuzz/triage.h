@@ -50,7 +50,8 @@ class Triage {
   Known* left_by_earlier_case(const std::vector<Case>& history);
   Known* examine(const Failing& suspect);
   Known* resolve(const Failing& confirmed);
-  Shrunk minimise(const Failing& confirmed, bool afresh);
+  enum class Way : std::uint8_t { on_long_lived_ranks, afresh, afresh_in_a_loop };
+  Shrunk minimise(const Failing& confirmed, Way way);
   Known* record(const Shrunk& shrunk, bool trusts_sessions);
 
   Runner& runner_;

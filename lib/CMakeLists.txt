@@ -9,7 +9,8 @@ function(room name)
   target_link_libraries(mpirepro_${name} PUBLIC ${room_USES} fmt::fmt)
 endfunction()
 
-room(support SOURCES files process text)
+room(support SOURCES files process text workspace)
+room(telemetry USES support SOURCES monitor)
 room(case SOURCES analysis bounds case collective_rules data expr layout line_reader operations order
                   parse print rma_rules rules types)
 room(model USES case
@@ -20,22 +21,25 @@ room(emit USES model SOURCES c_expr c_writer emit)
 room(verdict USES support SOURCES judge output verdict)
 room(worker USES model verdict SOURCES coverage evaluator library machine memory service)
 room(mpi USES support SOURCES cache installation traits)
-room(launch USES verdict SOURCES launch watchdog)
-room(runner USES emit launch mpi SOURCES compare journal runner sessions setup)
-room(shrink USES case verdict SOURCES rank_passes rewrites search shrink step_passes value_passes)
-room(finding USES runner shrink 
-     SOURCES finding investigation proof readings report script suite survey)
+room(launch USES verdict SOURCES launch site watchdog)
+room(runner USES emit launch mpi SOURCES compare dispatcher journal runner sessions setup)
+room(shrink USES case verdict 
+     SOURCES foresight rank_passes rewrites search shrink step_passes value_passes)
+room(finding USES runner shrink telemetry
+     SOURCES budget finding investigation proof readings report script suite survey)
+target_link_libraries(mpirepro_telemetry PUBLIC nlohmann_json::nlohmann_json)
 target_link_libraries(mpirepro_runner PRIVATE nlohmann_json::nlohmann_json)
 target_link_libraries(mpirepro_finding PUBLIC nlohmann_json::nlohmann_json)
 
 # What runs beside and inside the ranks.
 add_executable(mpirepro-job launch/spawn_job.cpp)
 add_executable(mpirepro-rank launch/spawn_rank.cpp)
+add_executable(mpirepro-sweep support/sweep.cpp)
 add_library(mpirepro-yield MODULE launch/yield.c)
 add_library(mpirepro-worker MODULE worker/main.cpp)
 target_link_libraries(mpirepro-yield PRIVATE ${CMAKE_DL_LIBS})
 target_link_libraries(mpirepro-worker PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
-set(helpers mpirepro-job mpirepro-rank mpirepro-yield mpirepro-worker)
+set(helpers mpirepro-job mpirepro-rank mpirepro-sweep mpirepro-yield mpirepro-worker)
 if(MPIREPRO_SANITIZE)
   # ASan cannot be loaded into a rank that was built without it, and would hide glibc's heap.
   set_target_properties(${helpers} PROPERTIES LINK_OPTIONS -fno-sanitize=all

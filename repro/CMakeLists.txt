@@ -1,6 +1,8 @@
 add_executable(mpirepro compare.cpp doctor.cpp emit.cpp fuzz.cpp keep.cpp main.cpp new.cpp
-                        options.cpp output.cpp progress.cpp run.cpp shrink.cpp workloads.cpp)
+                        options.cpp output.cpp progress.cpp reporter.cpp run.cpp shrink.cpp
+                        status.cpp workloads.cpp)
 target_link_libraries(mpirepro PRIVATE mpirepro::fuzz CLI11::CLI11 ${libfuzzer_link})
 target_compile_definitions(mpirepro PRIVATE MPIREPRO_VERSION="${PROJECT_VERSION}")
 add_dependencies(mpirepro mpirepro_helpers)
 install(TARGETS mpirepro DESTINATION bin)
+install(PROGRAMS shrink.sbatch DESTINATION share/mpirepro)

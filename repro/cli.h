@@ -29,6 +29,7 @@ Action define_run(CLI::App& command);
 Action define_compare(CLI::App& command);
 Action define_shrink(CLI::App& command);
 Action define_fuzz(CLI::App& command);
+Action define_status(CLI::App& command);
 Action define_emit(CLI::App& command);
 Action define_keep(CLI::App& command);
 
@@ -45,11 +46,12 @@ struct CaseOptions {
 
 /// Where and how a case runs.
 struct LaunchOptions {
-  std::string launcher, under;
+  std::string mpiexec, launcher, launcher_arguments, work, telemetry_log, under;
   std::vector<std::string> mpis, env, preloads;
   std::array<int, instrument_names.size()> switches = {};  ///< above 0: on; below: off
   double timeout = 0;
-  int jobs = 1;
+  int jobs = 0;
+  int ranks_per_node = 0;
   std::uint64_t seed = 0;
 
   void add_mpi_to(CLI::App& command, bool several);
@@ -57,7 +59,9 @@ struct LaunchOptions {
   /// With the settings and instruments of the command line on top of its own.
   [[nodiscard]] Case applied_to(Case c) const;
   /// For the first MPI, which the preloads and the launcher belong to.
-  [[nodiscard]] Runner runner() const;
+  /// Jobs on other nodes get their folders in `shared`, unless --work names another.
+  [[nodiscard]] Runner runner(const fs::path& shared = ".") const;
+  [[nodiscard]] Site site() const;
   /// The rest of those named, or with only one named, the others on PATH.
   [[nodiscard]] std::vector<Installation> others(const Runner& first) const;
 };

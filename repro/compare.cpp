@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 
 #include "case/analysis.h"
-#include "cli.h"
+#include "reporter.h"
 #include "support/text.h"
 
 namespace mpirepro::cli {
@@ -30,11 +30,14 @@ Action define_compare(CLI::App& command) {
     if (control == full)
       fmt::print(stderr, "note: no step is marked diagnostic, so the control is the same case\n");
     Runner runner = options->launch.runner();
+    Reporter reporter(command, options->launch, runner);
+    reporter.monitor.now = {
+        .stage = Stage::running, .ranks = full.ranks, .total = 2 * std::max(options->repeat, 3)};
     const Comparison result = compare_with_control(
         [&](bool is_control) {
           fmt::print(stderr, "running {} on {}\n", is_control ? "the control" : "with diagnostics",
                      counted(full.ranks, "rank"));
-          return runner.run(is_control ? control : full);
+          return runner.run(runner.placed(is_control ? control : full));
         },
         options->repeat);
 
@@ -50,6 +53,7 @@ Action define_compare(CLI::App& command) {
     };
     add("full", "with diagnostics", full, result.full);
     add("control", "control", control, result.control);
+    reporter.finish(std::string(result.verdict), object);
     wants_json(command) ? print_json(object)
                         : fmt::print("{}\n{}: {}\n", text, result.verdict, result.advice);
     return result.verdict == "clean"          ? fine

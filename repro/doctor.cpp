@@ -1,9 +1,10 @@
 // mpirepro doctor
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "case/text.h"
 #include "cli.h"
 #include "fuzz/engine.h"
+#include "mpi/cache.h"
 #include "support/text.h"
 
 namespace mpirepro::cli {
@@ -29,7 +30,7 @@ class Checkup {
                const std::string& detail, const std::string& fix) {
     Case c = parse_case(fmt::format("mpir {}\nranks {}\nallreduce world\n", case_format, ranks));
     c.instruments.under = under;
-    const Verdict verdict = runner.run(c);
+    const Verdict verdict = runner.run(runner.placed(c));
     add(name, verdict.passed() ? "ok" : "broken",
         verdict.passed() ? detail : trim(describe(c, verdict)), fix);
   }
@@ -41,15 +42,28 @@ class Checkup {
     add(name, said.status == 0 ? "ok" : "broken", first_lines(said.output, 1), fix);
   }
 
-  void add_mpi(const std::string& choice, const std::string& launcher) {
+  void add_mpi(LaunchOptions options, const std::string& choice) {
     try {
-      Runner runner(find_mpi(choice, launcher), {.timeout = 120});
+      options.mpis = {choice};
+      options.timeout = 120;
+      options.jobs = 1;
+      Runner runner = options.runner();
+      const Site& site = runner.settings().site;
+      const int ranks = std::max(2, static_cast<int>(site.allocation().nodes.size()));
       const Installation& mpi = runner.mpi();
       const std::string name = runner.traits().version;
-      add_run(name, runner, 2, Under::nothing,
-              fmt::format("--mpi {}, launched by {}", mpi.wrapper.string(), mpi.launcher.string()),
-              "name this MPI's own launcher with --mpiexec, and check its settings in your "
-              "environment");
+      const Arguments command =
+          site.portable_command(ranks, site.spread(ranks), runner.traits().is_open_mpi());
+      add_run(name, runner, ranks, Under::nothing,
+              fmt::format("--mpi {}, launched by {}", mpi.wrapper.string(),
+                          command.empty() ? mpi.launcher.string()
+                                          : fmt::format("{}", fmt::join(command, " "))),
+              site.kind() == Site::Kind::slurm
+                  ? "see srun --mpi=list, and name this MPI's plugin with "
+                    "--launcher-args=--mpi=NAME; or use --launcher 'mpiexec -n {ranks}'"
+              : site.is_remote() ? "check that the command of --launcher starts this MPI's jobs"
+                                 : "name this MPI's own launcher with --mpiexec, and check its "
+                                   "settings in your environment");
       if (checks.back()["state"] != "ok") return;
       add_run(name + " under ASan", runner, 1, Under::asan, "runs",
               "install the compiler's ASan runtime (apt-get install gcc, or libclang-rt-dev for "
@@ -64,6 +78,47 @@ class Checkup {
           "install an MPI with its development files, or load its module, or give its prefix with "
           "--mpi");
     }
+  }
+
+  /// Whether each node of the allocation sees a file that has just been written there.
+  void add_visibility(const Site& site, const std::string& name, const fs::path& folder,
+                      bool writes, const std::string& fix) {
+    std::optional<ScratchFolder> token;
+    try {
+      if (writes) make_folder(folder);
+      if (writes) token.emplace(folder);
+    } catch (const std::exception& error) {
+      return add(name, "broken", error.what(), fix);
+    }
+    const auto& nodes = site.allocation().nodes;
+    const Captured said =
+        capture({"srun", "--overlap", "--mpi=none", "--ntasks-per-node=1",
+                 fmt::format("--nodes={}", nodes.size()), fmt::format("--ntasks={}", nodes.size()),
+                 "sh", "-c", R"(test -d "$0" && echo "seen by $SLURMD_NODENAME.")",
+                 token ? token->path() : folder});
+    Arguments blind;
+    for (const Allocation::Node& node : nodes) {
+      if (!includes(said.output, "seen by " + node.name + ".")) blind.push_back(node.name);
+    }
+    add(name, blind.empty() ? "ok" : "broken",
+        blind.empty() ? fmt::format("every node sees {}", folder.string())
+                      : fmt::format("{} cannot see {}", fmt::join(blind, ", "), folder.string()),
+        fix);
+  }
+
+  void add_allocation(const LaunchOptions& options) {
+    const Site site = options.site();
+    if (site.allocation().nodes.empty()) return;
+    add("allocation", "ok",
+        fmt::format("{}, {}", counted(std::ssize(site.allocation().nodes), "node"),
+                    counted(site.allocation().cpus, "CPU")));
+    add_visibility(site, "work folder",
+                   options.work.empty() ? fs::current_path() : fs::absolute(options.work), true,
+                   "work on a shared filesystem, or name a folder there with --work");
+    add_visibility(site, "cache", cache_folder(), true,
+                   "name a folder on a shared filesystem with MPIREPRO_CACHE");
+    add_visibility(site, "installation", installed_file(""), false,
+                   "install mpirepro on a shared filesystem");
   }
 
   void add_slurm() {
@@ -94,11 +149,13 @@ Action define_doctor(CLI::App& command) {
   return [&command, options] {
     Checkup checkup(wants_json(command));
     const std::vector<fs::path> wrappers = wrappers_on_path();
-    if (!options->mpis.empty() || !options->launcher.empty() || wrappers.empty()) {
-      for (const std::string& mpi : options->mpis.empty() ? Arguments{""} : options->mpis)
-        checkup.add_mpi(mpi, std::exchange(options->launcher, ""));
-    } else {
-      for (const fs::path& wrapper : wrappers) checkup.add_mpi(wrapper, "");
+    checkup.add_allocation(*options);
+    Arguments choices = options->mpis;
+    if (choices.empty() && options->mpiexec.empty())
+      choices.assign(wrappers.begin(), wrappers.end());
+    for (const std::string& choice : choices.empty() ? Arguments{""} : choices) {
+      checkup.add_mpi(*options, choice);
+      options->mpiexec.clear();  // it belongs to the first
     }
     checkup.add_tool("C compiler", {"cc", "--version"}, "apt-get install gcc");
     if (find_program("clang")) checkup.add_tool("clang", {"clang", "--version"}, "reinstall clang");

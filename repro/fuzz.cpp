@@ -4,9 +4,8 @@
 #include <random>
 #include <regex>
 
-#include "cli.h"
 #include "fuzz/crew.h"
-#include "progress.h"
+#include "reporter.h"
 #include "support/text.h"
 
 namespace mpirepro::cli {
@@ -41,6 +40,22 @@ std::string status_line(const fuzz::Result& now, std::size_t findings) {
                      total.functions_watched > 0 ? counted(total.functions, "function") + ", " : "",
                      total.features, counted(static_cast<long long>(findings), "finding"),
                      now.doing.empty() ? "" : "; ", now.doing);
+}
+
+/// The fuzzer shares memory with its ranks, so from a login node it becomes a step itself.
+[[noreturn]] void move_to_a_node() {
+  if (!environment_value("SLURM_STEP_ID").empty())
+    throw std::runtime_error("this machine is not a node of the allocation; use --launcher local");
+  Arguments words = {"srun",
+                     "--nodes=1",
+                     "--ntasks=1",
+                     "--overlap",
+                     "--cpu-bind=none",
+                     "--mpi=none",
+                     fs::read_symlink("/proc/self/exe")};
+  const Arguments own = split(read_file("/proc/self/cmdline"), std::string_view("\0", 1));
+  words.insert(words.end(), own.begin() + 1, own.end());
+  become(words);
 }
 
 Arguments as_names(const std::vector<fs::path>& paths) { return {paths.begin(), paths.end()}; }
@@ -95,7 +110,10 @@ Action define_fuzz(CLI::App& command) {
                     read_sizes(options->ranks),
                     fuzz::transfers_named(options->only),
                     launch.applied_to({})};
-    Runner runner = launch.runner();
+    Runner runner = launch.runner(options->out);
+    if (const Site& site = runner.settings().site;
+        !site.allocation().nodes.empty() && site.own_node().empty())
+      move_to_a_node();
     plan.effort = {.may_probe = command.count("--no-heap-probe") == 0,
                    .others = launch.others(runner),
                    .sparing = true};
@@ -106,40 +124,52 @@ Action define_fuzz(CLI::App& command) {
         command.count("--seed") > 0 ? launch.seed : std::random_device()() % 1'000'000;
     plan.seed = static_cast<std::uint32_t>(seed % 2'000'000'000 + 1);
 
+    Reporter reporter(command, launch, runner);
+    Monitor& monitor = reporter.monitor;
+    monitor.now = {.unit = "cases", .seconds_allowed = options->seconds};
     fuzz::Result result;
     {
-      Progress progress;
+      Progress& progress = reporter.progress;
       progress.note(fmt::format(
           "fuzzing {} with --seed {}{}", runner.traits().version, seed,
           options->coverage && !plan.coverage ? "; there is no coverage under valgrind" : ""));
-      result = run_crew(
-          runner, plan, launch.jobs, options->seconds,
-          {[&](const std::string& text) { progress.note(text); },
-           [&](const fuzz::Result& now) {
-             progress.status(status_line(now, fuzz::findings_in(plan.folders.findings).size()));
-           }});
+      result = run_crew(runner, plan, std::max(launch.jobs, 1), options->seconds,
+                        {[&](const std::string& text) { progress.note(text); },
+                         [&](const fuzz::Result& now) {
+                           const std::size_t findings =
+                               fuzz::findings_in(plan.folders.findings).size();
+                           progress.status(status_line(now, findings));
+                           monitor.folder = plan.folders.root;
+                           monitor.now.stage = now.doing.empty() ? Stage::fuzzing : Stage::triage;
+                           monitor.now.detail = now.doing;
+                           monitor.now.done = now.total.executions;
+                           monitor.now.findings = findings;
+                           if (now.total.ranks > 0) monitor.now.ranks = now.total.ranks;
+                           monitor.update();
+                         }});
     }
     const auto findings = fuzz::findings_in(plan.folders.findings);
     const auto pending = files_in(plan.folders.pending, ".mpir");
     const auto unproven = files_in(plan.folders.unproven, ".mpir");
     const fuzz::Statistics& total = result.total;
-    if (wants_json(command)) {
-      print_json({{"executions", total.executions},
-                  {"seconds", result.seconds},
-                  {"findings", as_names(findings)},
-                  {"pending", as_names(pending)},
-                  {"unproven", as_names(unproven)},
-                  {"seed", seed},
-                  {"rate", result.rate},
-                  {"seconds_in_triage", total.seconds_in_triage},
-                  {"functions", total.functions_watched > 0 ? Json(total.functions) : Json()},
-                  {"features", total.features},
-                  {"dismissed", total.dismissed},
-                  {"inconclusive", total.inconclusive},
-                  {"interrupted", result.interrupted}});
-    } else {
-      print_summary(result, findings, pending, unproven);
-    }
+    monitor.now.done = total.executions;
+    monitor.now.findings = findings.size();
+    Json object({{"executions", total.executions},
+                 {"seconds", result.seconds},
+                 {"findings", as_names(findings)},
+                 {"pending", as_names(pending)},
+                 {"unproven", as_names(unproven)},
+                 {"seed", seed},
+                 {"rate", result.rate},
+                 {"seconds_in_triage", total.seconds_in_triage},
+                 {"functions", total.functions_watched > 0 ? Json(total.functions) : Json()},
+                 {"features", total.features},
+                 {"dismissed", total.dismissed},
+                 {"inconclusive", total.inconclusive},
+                 {"interrupted", result.interrupted}});
+    if (!result.interrupted) reporter.finish("the time is up", object);
+    reporter.progress.clear();
+    wants_json(command) ? print_json(object) : print_summary(result, findings, pending, unproven);
     if (result.interrupted) return inconclusive;
     if (!findings.empty() || !pending.empty()) return failure_found;
     return total.executions == 0 || !unproven.empty() ? inconclusive : fine;

@@ -31,12 +31,15 @@ constexpr std::array subcommands = std::to_array<Subcommand>({
      "  mpirepro compare big.mpir", define_compare},
     {"shrink", "Shrink a failing case to a small C program; run it again to resume",
      "  mpirepro shrink big.mpir --out finding\n  mpirepro shrink big.mpir --out finding "
-     "--heap-probe --env UCX_TLS=self,sm",
+     "--heap-probe --env UCX_TLS=self,sm\n  salloc -N 3 mpirepro shrink big.mpir --out finding "
+     "--budget 50m",
      define_shrink},
     {"fuzz", "Search an MPI for bugs on a few ranks; run it again to go on",
      "  mpirepro fuzz --mpi mpich --ranks 1-4 --time 600 --out bugs\n  mpirepro fuzz --only "
      "allreduce,allgather,windows --under asan --out bugs",
      define_fuzz},
+    {"status", "Show how far a running or finished shrink or fuzz has got",
+     "  mpirepro status finding\n  watch mpirepro status bugs", define_status},
     {"emit", "Write a case as standalone C", "  mpirepro emit big.mpir --ranks 4 -o small.c",
      define_emit},
     {"keep", "Add a finding to a CMake and CTest regression suite",

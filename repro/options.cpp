@@ -57,7 +57,20 @@ void LaunchOptions::add_mpi_to(CLI::App& command, bool several) {
   } else {
     option->expected(1)->multi_option_policy(CLI::MultiOptionPolicy::Throw);
   }
-  command.add_option("--mpiexec", launcher, "The launcher (default: the one beside mpicc)");
+  command.add_option("--mpiexec", mpiexec,
+                     "The launcher of a local job (default: the one beside mpicc)");
+  command
+      .add_option("--launcher", launcher,
+                  "local, slurm, or a command such as 'flux run -N {nodes} -n {ranks}' (default: "
+                  "slurm inside an allocation)")
+      ->envname("MPIREPRO_LAUNCHER");
+  command.add_option("--launcher-args", launcher_arguments,
+                     "More arguments for the launcher, as one string");
+  command
+      .add_option(
+          "--work", work,
+          "Where jobs on other nodes keep their files (default: the --out or current folder)")
+      ->type_name("FOLDER");
 }
 
 void LaunchOptions::add_to(CLI::App& command, bool several_mpis) {
@@ -81,11 +94,22 @@ void LaunchOptions::add_to(CLI::App& command, bool several_mpis) {
   command.add_option("--timeout", timeout, "The most that one launch may take")
       ->type_name("SECONDS")
       ->check(CLI::Range(0.01, 1e9));
-  command.add_option("--jobs", jobs, "The most launches at once")->check(CLI::Range(1, 1 << 20));
+  command
+      .add_option("--jobs", jobs,
+                  "The most launches at once (default: 1, or as many as fill the allocation)")
+      ->check(CLI::Range(1, 1 << 20));
+  command
+      .add_option("--ranks-per-node", ranks_per_node,
+                  "The placement (default: the case's, or spread over the allocation)")
+      ->check(CLI::Range(1, limits::ranks));
+  command
+      .add_option("--telemetry-log", telemetry_log, "Append progress to this file, as JSON Lines")
+      ->type_name("FILE");
   command.add_option("--seed", seed, "Seeds the random choices of fuzz");
 }
 
 Case LaunchOptions::applied_to(Case c) const {
+  if (ranks_per_node > 0) c.ranks_per_node = ranks_per_node;
   for (const std::string& setting : env) {
     const std::string name = setting.substr(0, setting.find('='));
     if (name == setting || !is_variable_name(name))
@@ -101,17 +125,26 @@ Case LaunchOptions::applied_to(Case c) const {
   return c;
 }
 
-Runner LaunchOptions::runner() const {
-  Runner::Settings settings;
+Site LaunchOptions::site() const {
+  return {launcher.empty() && !mpiexec.empty() ? "local" : launcher, launcher_arguments};
+}
+
+Runner LaunchOptions::runner(const fs::path& shared) const {
+  Runner::Settings settings{.site = site(), .jobs = jobs};
   for (const std::string& preload : preloads)
     settings.preloads.push_back(fs::absolute(preload).lexically_normal());
   if (timeout > 0) settings.timeout = timeout;
-  return {find_mpi(mpis.empty() ? "" : mpis[0], launcher), std::move(settings)};
+  const bool is_remote = settings.site.is_remote();
+  // A site that launches with srun may have installed no mpiexec.
+  Runner made(find_mpi(mpis.empty() ? "" : mpis[0], mpiexec, !is_remote), std::move(settings));
+  made.dispatcher().work_folder = !work.empty() ? fs::path(work) : is_remote ? shared : fs::path();
+  return made;
 }
 
 std::vector<Installation> LaunchOptions::others(const Runner& first) const {
   std::vector<Installation> found;
-  for (std::size_t k = 1; k < mpis.size(); ++k) found.push_back(find_mpi(mpis[k]));
+  for (std::size_t k = 1; k < mpis.size(); ++k)
+    found.push_back(find_mpi(mpis[k], "", !first.settings().site.is_remote()));
   if (!found.empty()) return found;
   for (const fs::path& wrapper : wrappers_on_path()) {
     try {

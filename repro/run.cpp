@@ -1,7 +1,7 @@
 // mpirepro run
 #include <fmt/core.h>
 
-#include "cli.h"
+#include "reporter.h"
 #include "support/text.h"
 
 namespace mpirepro::cli {
@@ -18,23 +18,30 @@ Status status_of(const Verdict& verdict) {
 }
 
 /// The first verdict that is no pass, and the launches made.
-std::pair<Verdict, int> run_repeatedly(Runner& runner, const Case& c, const RunOptions& options) {
+std::pair<Verdict, int> run_repeatedly(Runner& runner, const Case& c, const RunOptions& options,
+                                       Reporter& reporter) {
+  Snapshot& now = reporter.monitor.now;
+  now.stage = Stage::running;
+  now.ranks = c.ranks;
+  reporter.update();
+  now.total = options.repeat * std::max<std::int64_t>(std::ssize(options.launch.mpis), 1);
   Verdict verdict{Outcome::pass};
   int launches = 0;
   while (verdict.passed() && launches < options.repeat) {
-    ++launches;
+    runner.expect(runner.order(c), options.repeat - launches++);
     fmt::print(
         stderr, "running{} on {}{}\n", options.input.control ? " the control" : "",
         counted(c.ranks, "rank"),
         options.repeat > 1 ? fmt::format(", launch {} of {}", launches, options.repeat) : "");
     verdict = runner.run(c);
   }
+  runner.dispatcher().anticipate({});
   return {verdict, launches};
 }
 
 /// It fails if any MPI does, and passes only if all do.
-Status run_on_each(const CLI::App& command, const Case& c, Runner& first,
-                   const RunOptions& options) {
+Status run_on_each(const CLI::App& command, const Case& c, Runner& first, const RunOptions& options,
+                   Reporter& reporter) {
   std::vector<Runner> runners = {first};
   for (const Installation& mpi : options.launch.others(first)) runners.push_back(first.on(mpi));
   if (!first.settings().preloads.empty())
@@ -44,7 +51,7 @@ Status run_on_each(const CLI::App& command, const Case& c, Runner& first,
   Verdict worst{Outcome::pass};
   int total = 0;
   for (Runner& runner : runners) {
-    const auto [verdict, launches] = run_repeatedly(runner, c, options);
+    const auto [verdict, launches] = run_repeatedly(runner, c, options, reporter);
     rows.push_back({runner.traits().version, verdict});
     each.push_back({{"mpi", runner.traits().version}, {"launches", launches}});
     each.back().update(to_json(c, verdict));
@@ -52,7 +59,11 @@ Status run_on_each(const CLI::App& command, const Case& c, Runner& first,
     total += launches;
   }
   Json object = to_json(c, worst);
-  object.update({{"control", options.input.control}, {"launches", total}, {"mpis", each}});
+  object.update({{"control", options.input.control},
+                 {"launches", total},
+                 {"mpis", each},
+                 {"lost", first.spent().lost}});
+  reporter.finish(worst.summary(), object);
   wants_json(command) ? print_json(object) : fmt::print("{}", mpi_table(rows, ""));
   return status_of(worst);
 }
@@ -68,18 +79,23 @@ Action define_run(CLI::App& command) {
       ->check(CLI::Range(1, 1 << 30));
   options->launch.add_to(command, true);
   return [&command, options] {
-    const Case c = options->launch.applied_to(options->input.load());
-    print_remarks(c);
+    const Case given = options->launch.applied_to(options->input.load());
+    print_remarks(given);
     Runner runner = options->launch.runner();
-    if (options->launch.mpis.size() > 1) return run_on_each(command, c, runner, *options);
-    const auto [verdict, launches] = run_repeatedly(runner, c, *options);
+    const Case c = runner.placed(given);
+    Reporter reporter(command, options->launch, runner);
+    if (options->launch.mpis.size() > 1) return run_on_each(command, c, runner, *options, reporter);
+    const auto [verdict, launches] = run_repeatedly(runner, c, *options, reporter);
     if (verdict.passed() && any_step_has(c, "unsafe")) {
       fmt::print(stderr,
                  "note: the case has unsafe steps that these instruments did not notice; try "
                  "--guard-pages, --under asan or --under valgrind\n");
     }
     Json object = to_json(c, verdict);
-    object.update({{"control", options->input.control}, {"launches", launches}});
+    object.update({{"control", options->input.control},
+                   {"launches", launches},
+                   {"lost", runner.spent().lost}});
+    reporter.finish(verdict.summary(), object);
     wants_json(command) ? print_json(object) : fmt::print("{}", describe(c, verdict));
     return status_of(verdict);
   };

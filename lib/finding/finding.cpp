@@ -46,6 +46,10 @@ std::string write_finding(const fs::path& folder, const Finding& finding, Runner
       proof.program.setup,
       {},
       static_cast<int>(std::ceil(time_limit(proof.source.c, proof.program.setup, false)))};
+  const Site& site = runner.dispatcher().site;
+  recipe.ranks_per_node = site.places() ? proof.program.ranks_per_node : 0;
+  recipe.launcher =
+      site.portable_command(recipe.ranks, recipe.ranks_per_node, runner.traits().is_open_mpi());
   recipe.setup.env.insert(finding.inherited.begin(), finding.inherited.end());
   for (const fs::path& preload : runner.settings().preloads) recipe.preloads.push_back(preload);
 
@@ -65,6 +69,9 @@ std::string write_finding(const fs::path& folder, const Finding& finding, Runner
       {"blame", blame(proof.source.c).first},
       {"mpi", runner.traits().version},
       {"ranks", recipe.ranks},
+      {"nodes", nodes_for(recipe.ranks, recipe.ranks_per_node)},
+      {"ranks_per_node", recipe.ranks_per_node},
+      {"launcher", recipe.launcher},
       {"steps", step_count(proof.source.c)},
       {"env", recipe.setup.env},
       {"cflags", recipe.setup.cflags},
@@ -79,7 +86,11 @@ std::string write_finding(const fs::path& folder, const Finding& finding, Runner
       {"other_mpis", elsewhere},
       {"workaround",
        finding.workaround.env.empty() ? ordered_json() : ordered_json(finding.workaround.env)},
+      {"complete", finding.complete},
       {"launches", runner.spent().launches},
+      {"inconclusive", runner.spent().inconclusive},
+      {"lost", runner.spent().lost},
+      {"cancelled", runner.spent().cancelled},
       {"rank_seconds", std::round(runner.spent().rank_seconds * 100) / 100},
   };
   std::string json = summary.dump(2, ' ', false, ordered_json::error_handler_t::replace) + "\n";

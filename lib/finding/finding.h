@@ -39,6 +39,7 @@ struct Finding {
   bool looped = false;                  ///< as in Shrunk
   std::vector<Reading> elsewhere = {};  ///< what the program does on other MPIs, by their version
   Workaround workaround = {};
+  bool complete = true;  ///< else a budget or an interrupt has cut the work short
 };
 
 /// The seconds after which the case's C program counts as hung. See `Program::yields`.
@@ -57,7 +58,7 @@ std::vector<Reading> run_elsewhere(Runner& runner, const Proof& proof,
 
 /// Searches the library's algorithms and components. A setting under which `screen`, if there is
 /// one, fails the case is not tried on the program.
-Workaround find_workaround(Runner& runner, const Proof& proof, Trial screen);
+Workaround find_workaround(Runner& runner, const Proof& proof, const Trial& screen);
 
 /// "library", "program" or "disputed", with the reason unless it is the library.
 std::pair<std::string, std::string> blame(const Case& c);

@@ -1,13 +1,16 @@
 // From a failing case to a finding in a folder: shrink, prove, climb the instruments, write.
 #pragma once
 
+#include "finding/budget.h"
 #include "finding/finding.h"
+#include "telemetry/monitor.h"
 
 namespace mpirepro {
 
 struct Observer {
   std::function<void(const std::string&)> note;    ///< news that is worth a line
   std::function<void(const std::string&)> status;  ///< what is going on now
+  Monitor* monitor = nullptr;
 };
 
 struct Effort {
@@ -16,6 +19,7 @@ struct Effort {
   std::vector<Installation> others = {};  ///< the MPIs on which the reproducer is run too
   bool sparing = false;                   ///< makes do with fewer launches and instruments
   Trial screen = {};                      ///< as in `find_workaround`
+  Budget budget = {};
 };
 
 struct Investigation {
@@ -30,8 +34,10 @@ Investigation conclude(Runner& runner, const Shrunk& shrunk, const fs::path& fol
                        const Effort& effort, const Observer& observer);
 
 /// Resumes from the folder's journal, and keeps the best case so far there as case.mpir, also
-/// when it throws. Throws std::invalid_argument if the folder belongs to something else.
-Investigation investigate(Runner& runner, const Case& c, const fs::path& folder,
-                          const Effort& effort, const Observer& observer);
+/// when it throws. Throws std::invalid_argument if the folder belongs to something else,
+/// and BudgetSpent if the budget ends before a proof. Where the case has no placement, it is spread
+/// over the allocation.
+Investigation investigate(Runner& runner, Case c, const fs::path& folder, const Effort& effort,
+                          const Observer& observer);
 
 }  // namespace mpirepro

@@ -30,8 +30,8 @@ std::vector<Program> programs_for(const Failing& failing, const std::string& ver
     const EmitOptions options{
         heap_buffers, kind == FailureKind::mpi_error ? failing.verdict.signature.operation : "",
         opening_comment(failing, version)};
-    Program program{emit_c(lower(c, checks), options), c.ranks, setup, time_limit(c, setup, hangs),
-                    hangs};
+    Program program{emit_c(lower(c, checks), options), c.ranks, setup,
+                    time_limit(c, setup, hangs),       hangs,   c.ranks_per_node};
     if (std::none_of(programs.begin(), programs.end(), [&](const Program& p) {
           return p.source == program.source && p.setup == setup;
         })) {
@@ -90,6 +90,8 @@ Proof measure(Runner& runner, const Failing& failing, const Program& program, do
     return std::max(dear || sparing ? 8 : 20, proof.failures == 1 ? 2 * patience : 0);
   };
   for (int unclear = 0; proof.trials < wanted() && unclear < 3;) {
+    // The first launch will probably fail, and then more are wanted.
+    runner.expect(runner.order(program), std::max(wanted(), dear ? 2 : 5) - proof.trials);
     const Verdict verdict = runner.run(program);
     if (verdict.outcome == Outcome::inconclusive) {
       unclear += proof.trials == 0 && program.setup.valgrind ? 3 : 1;

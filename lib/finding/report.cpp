@@ -123,7 +123,7 @@ std::string write_report(const Finding& finding, const Recipe& recipe, Runner& r
 
   std::string text =
       fmt::format("# {}\n\nOn {} with {}, the program below fails in {} of {}.\n",
-                  verdict.signature.text(), counted(recipe.ranks, "rank"), runner.traits().version,
+                  verdict.signature.text(), placement_of(recipe), runner.traits().version,
                   proof.failures, counted(proof.trials, "launch"));
   if (culprit != "library") text += fmt::format("\n**Blame: {}.** {}\n", culprit, reason);
   if (!recipe.preloads.empty())
@@ -166,6 +166,10 @@ std::string write_report(const Finding& finding, const Recipe& recipe, Runner& r
   text += fmt::format("\n## Origin\n\nmpirepro shrank this from {} and {}.\n",
                       counted(finding.original.c.ranks, "rank"),
                       counted(step_count(finding.original.c), "step"));
+  if (!finding.complete)
+    text +=
+        "The work was cut short, so a smaller program may fail too, and checks may be missing "
+        "above.\n";
   const Signature& original = finding.original.verdict.signature;
   if (original != verdict.signature) {
     text += fmt::format(

@@ -3,10 +3,17 @@
 #include <fmt/core.h>
 
 #include "emit/emit.h"
+#include "launch/site.h"
 #include "support/text.h"
 
 namespace mpirepro {
 namespace {
+
+constexpr const char* local_files = R"(export TMPDIR="$work"
+# Open MPI leaves a window's file behind when a rank dies, unless it is in the work folder.
+export OMPI_MCA_osc_rdma_backing_directory="${OMPI_MCA_osc_rdma_backing_directory:-$work}"
+export OMPI_MCA_osc_sm_backing_directory="${OMPI_MCA_osc_sm_backing_directory:-$work}"
+)";
 
 std::string quoted(const Arguments& words) {
   std::string text;
@@ -39,7 +46,41 @@ fi
   return lines.empty() ? lines : "preloads=\n" + lines;
 }
 
+/// Sets the arguments to the launcher's words.
+std::string launcher_lines(const Recipe& recipe, const Installation& mpi) {
+  const int nodes = nodes_for(recipe.ranks, recipe.ranks_per_node);
+  std::string lines = fmt::format(R"(if [ -n "${{MPIEXEC:-}}" ]; then
+  # shellcheck disable=SC2086 # it may hold options
+  set -- $MPIEXEC -n {}
+)",
+                                  recipe.ranks);
+  if (recipe.launcher.empty() || recipe.launcher[0] == "srun") {
+    if (!recipe.launcher.empty()) {
+      lines += fmt::format("elif [ -n \"${{SLURM_JOB_ID:-}}\" ]; then\n  set -- srun --time={}{}\n",
+                           recipe.seconds / 60 + 1,
+                           quoted({recipe.launcher.begin() + 1, recipe.launcher.end()}));
+    }
+    lines += fmt::format("else\n  set -- {} -n {}\nfi\n", shell_quote(mpi.launcher.string()),
+                         recipe.ranks);
+  } else {
+    lines += fmt::format("else\n  set --{}\nfi\n", quoted(recipe.launcher));
+  }
+  lines += "command -v \"$1\" >/dev/null || cannot \"$1 is missing\"\n";
+  if (nodes == 1) return lines;
+  // On fewer nodes the program would pass, and prove nothing.
+  return lines + fmt::format(R"sh(# shellcheck disable=SC2016 # each rank expands it
+nodes=$("$@" sh -c 'echo "${{SLURMD_NODENAME:-$(uname -n)}}"' </dev/null | sort -u | wc -l)
+[ "$nodes" -ge {0} ] || cannot "the failure needs {0} nodes; run this in an allocation that has them"
+)sh",
+                             nodes);
+}
+
 }  // namespace
+
+std::string placement_of(const Recipe& recipe) {
+  const int nodes = nodes_for(recipe.ranks, recipe.ranks_per_node);
+  return counted(recipe.ranks, "rank") + (nodes == 1 ? "" : fmt::format(" across {} nodes", nodes));
+}
 
 std::string run_script(const Recipe& recipe, const Installation& mpi) {
   const std::string preloads = preload_lines(recipe);
@@ -66,7 +107,7 @@ cannot() {{
   echo "run.sh: $1" >&2
   exit {cannot}
 }}
-work=$(mktemp -d) || cannot 'no temporary folder'
+work=$(mktemp -d{shared}) || cannot 'no temporary folder'
 trap 'rm -rf "$work"' EXIT
 trap 'exit 130' INT TERM
 
@@ -74,23 +115,21 @@ set -- -o "$work/repro" "$(dirname "$0")/repro.c"{cflags}
 if [ -n "${{MPICC:-}}" ]; then set -- "$MPICC" "$@"; else set --{wrapper} "$@"{link}; fi
 "$@" || cannot 'repro.c does not compile'
 {preloads}{tool_setup}
-{defaults}export TMPDIR="$work"
-# Open MPI leaves a window's file behind when a rank dies, unless it is in the work folder.
-export OMPI_MCA_osc_rdma_backing_directory="${{OMPI_MCA_osc_rdma_backing_directory:-$work}}"
-export OMPI_MCA_osc_sm_backing_directory="${{OMPI_MCA_osc_sm_backing_directory:-$work}}"
-# shellcheck disable=SC2086 # MPIEXEC may hold options
-if [ -n "${{MPIEXEC:-}}" ]; then set -- $MPIEXEC; else set -- {launcher}; fi
-command -v "$1" >/dev/null || cannot "$1 is missing"
-"$@" -n {ranks}{env}{tool} "$work/repro"
+{defaults}{local}{launcher}"$@"{env}{tool} "$work/repro"
 )",
-      fmt::arg("ranks_text", counted(recipe.ranks, "rank")), fmt::arg("cannot", wrong_size_status),
+      fmt::arg("ranks_text", placement_of(recipe)), fmt::arg("cannot", wrong_size_status),
       fmt::arg("cflags", quoted(recipe.setup.cflags)),
       fmt::arg("wrapper",
                (mpi.wrapper_env.empty() ? "" : " env" + quoted(assignments(mpi.wrapper_env))) +
                    quoted({mpi.wrapper})),
       fmt::arg("link", quoted(mpi.link_flags)), fmt::arg("preloads", preloads),
       fmt::arg("tool_setup", tool_setup), fmt::arg("defaults", defaults),
-      fmt::arg("launcher", shell_quote(mpi.launcher.string())), fmt::arg("ranks", recipe.ranks),
+      fmt::arg("launcher", launcher_lines(recipe, mpi)),
+      // Other nodes must see the program, and keep their own temporary files.
+      fmt::arg("shared", recipe.launcher.empty()
+                             ? ""
+                             : R"sh( "$(cd "$(dirname "$0")" && pwd)/run.XXXXXX")sh"),
+      fmt::arg("local", recipe.launcher.empty() ? local_files : ""),
       fmt::arg("env", recipe.setup.env.empty() && preloads.empty()
                           ? ""
                           : " env" + quoted(assignments(recipe.setup.env)) +
@@ -106,8 +145,11 @@ std::string short_commands(const Recipe& recipe, const Installation& mpi) {
   if (recipe.setup.malloc_checks && !checking_allocator().empty())
     preloads += ":" + checking_allocator();
   if (!preloads.empty()) env["LD_PRELOAD"] = preloads.substr(1);
-  return fmt::format("{} -o repro repro.c{}\n{} -n {}{}{} ./repro", mpi.wrapper.filename().string(),
-                     quoted(recipe.setup.cflags), mpi.launcher.filename().string(), recipe.ranks,
+  return fmt::format("{} -o repro repro.c{}\n{}{}{} ./repro", mpi.wrapper.filename().string(),
+                     quoted(recipe.setup.cflags),
+                     trim(quoted(recipe.launcher.empty() ? Arguments{mpi.launcher.filename(), "-n",
+                                                                     std::to_string(recipe.ranks)}
+                                                         : recipe.launcher)),
                      env.empty() ? "" : " env" + quoted(assignments(env)),
                      recipe.setup.valgrind ? quoted(valgrind_command()) : "");
 }

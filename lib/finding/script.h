@@ -11,7 +11,12 @@ struct Recipe {
   Setup setup;
   std::vector<std::string> preloads;
   int seconds = 60;  ///< after which the launcher gives up
+  int ranks_per_node = 0;
+  Arguments launcher = {};  ///< the command of the site where it was found, unless that was local
 };
+
+/// "4 ranks", or "2 ranks across 2 nodes".
+std::string placement_of(const Recipe& recipe);
 
 /// MPICC and MPIEXEC in its environment take the place of `mpi`.
 std::string run_script(const Recipe& recipe, const Installation& mpi);

@@ -35,7 +35,9 @@ Summary read_summary(const fs::path& folder) {
         found.at("ranks"),
         {found.at("cflags"), found.at("env"), found.at("malloc_checks"), found.at("valgrind")},
         found.at("preloads"),
-        found.at("timeout")};
+        found.at("timeout"),
+        found.value("ranks_per_node", 0),
+        found.value("launcher", Arguments())};
     const double rate =
         found.at("failures").get<double>() / std::max(found.at("trials").get<int>(), 1);
     const std::string words = fmt::format("{}-{}", replace_all(found.at("operation"), "MPI_", ""),

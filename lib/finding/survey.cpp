@@ -15,8 +15,11 @@ int trials_for(const Proof& proof, double chance) {
 /// Waiting ranks may sleep: the proof has been made, and a loop among spinning ranks takes minutes.
 Verdict first_failure_of(Runner& runner, Program program, int trials) {
   program.yields = true;
-  Verdict verdict = runner.run(program);
-  while (verdict.passed() && --trials > 0) verdict = runner.run(program);
+  Verdict verdict{Outcome::pass};
+  for (; verdict.passed() && trials > 0; --trials) {
+    runner.expect(runner.order(program), trials);
+    verdict = runner.run(program);
+  }
   return verdict;
 }
 
@@ -63,35 +66,45 @@ std::vector<Reading> run_elsewhere(Runner& runner, const Proof& proof,
                               : first_failure_of(other, proof.program, trials_for(proof, 0.05))});
     } catch (const Interrupted&) {
       throw;
+    } catch (const CannotWrite&) {
+      throw;
     } catch (const std::runtime_error& error) {
       readings.push_back({mpi.wrapper.filename(), {.detail = error.what()}});
     }
+    runner.dispatcher().anticipate({});  // its orders must not outlive the other runner
   }
   return readings;
 }
 
-Workaround find_workaround(Runner& runner, const Proof& proof, Trial screen) {
-  // The worker calls a hang much sooner than the program's time limit does.
-  if (!screen && proof.source.verdict.signature.kind == FailureKind::hang)
-    screen = [&](const Case& c) { return runner.run(c, {.hasty = true}); };
-  Workaround found;
-  const auto passes_with = [&](const Variables& setting) {
-    Variables env = setting;
-    env.insert(proof.program.setup.env.begin(), proof.program.setup.env.end());
-    if (env == proof.program.setup.env) return false;
-    ++found.tried;
-    Case c = proof.source.c;
-    for (const auto& [name, value] : setting) c.env[name] = value;
-    if (screen && !screen(c).passed()) return false;
-    Program program = proof.program;
-    program.setup.env = std::move(env);
-    return first_failure_of(runner, program, std::max(trials_for(proof, 0.01), 2)).passed();
+Workaround find_workaround(Runner& runner, const Proof& proof, const Trial& screen) {
+  struct Attempt {
+    Variables setting;
+    Case c;
+    Program program;
   };
-
+  std::vector<Attempt> attempts;
+  // The worker calls a hang much sooner than the program's time limit does.
+  const bool hangs = proof.source.verdict.signature.kind == FailureKind::hang;
+  std::vector<Order> firsts;
   for (const Variables& setting : settings_to_try(proof.source.c, runner.traits())) {
-    if (!passes_with(setting)) continue;
-    found.env = setting;
-    break;
+    Attempt attempt{setting, proof.source.c, proof.program};
+    attempt.program.yields = true;
+    for (const auto& [name, value] : setting)
+      attempt.c.env[name] = attempt.program.setup.env[name] = value;
+    if (attempt.c == proof.source.c) continue;
+    firsts.push_back(hangs ? runner.order(attempt.c, {.hasty = true})
+                           : runner.order(attempt.program));
+    attempts.push_back(std::move(attempt));
+  }
+  Workaround found;
+  for (const Attempt& attempt : attempts) {
+    const auto first = firsts.begin() + found.tried++;
+    if (!screen) runner.dispatcher().anticipate({first, firsts.end()});
+    if ((screen ? screen(attempt.c) : runner.dispatcher().fetch(*first)).passed() &&
+        first_failure_of(runner, attempt.program, std::max(trials_for(proof, 0.01), 2)).passed()) {
+      found.env = attempt.setting;
+      break;
+    }
   }
   return found;
 }

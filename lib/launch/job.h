@@ -5,6 +5,14 @@
 
 namespace mpirepro {
 
+/// What a rank runs follows `command`.
+struct Launcher {
+  Arguments command;
+  Variables env;
+  bool is_remote = false;  ///< the ranks are not its descendants, and may be on other nodes
+  bool may_queue = false;  ///< it may wait any time for its nodes
+};
+
 struct Job {
   int ranks = 1;
   Arguments command;
@@ -14,6 +22,10 @@ struct Job {
   /// A hang is this long without progress on any rank, plus as long as the job took to start.
   double stall_seconds = 10;
   std::optional<double> timeout;
+  int ranks_per_node = 0;       ///< 0: on one node
+  bool has_company = false;     ///< other jobs run beside it
+  bool stays_here = false;      ///< it shares memory with this process
+  fs::path marker_folder = {};  ///< where each rank appends its phases to a file of its own
 };
 
 }  // namespace mpirepro

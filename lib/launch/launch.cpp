@@ -8,6 +8,7 @@
 
 #include "launch/job_files.h"
 #include "support/text.h"
+#include "verdict/output.h"
 
 namespace mpirepro {
 namespace {
@@ -77,14 +78,19 @@ fs::path loadable_name(const fs::path& preload, const fs::path& folder) {
 }
 
 RunningJob::RunningJob(const Launcher& launcher, Job job, fs::path folder)
-    : job_(std::move(job)), folder_(std::move(folder)) {
+    : job_(std::move(job)),
+      folder_(std::move(folder)),
+      is_remote_(launcher.is_remote),
+      watchdog_(launcher) {
   throw_if_interrupted();
   write_command(job_, folder_);
   Arguments command = {installed_file("mpirepro-job"), folder_,
-                       may_isolate(launcher, folder_) ? "isolated" : "plain"};
+                       is_remote_                       ? "remote"
+                       : may_isolate(launcher, folder_) ? "isolated"
+                                                        : "plain"};
   command.insert(command.end(), launcher.command.begin(), launcher.command.end());
-  command.insert(command.end(),
-                 {"-n", std::to_string(job_.ranks), installed_file("mpirepro-rank"), folder_});
+  command.insert(command.end(), {installed_file("mpirepro-rank"), folder_});
+  if (!job_.marker_folder.empty()) command.push_back(job_.marker_folder);
   const fs::path log = folder_ / job_files::launcher_output;
   child_.emplace(command, launcher.env,
                  Descriptor(::open(log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600)));
@@ -94,6 +100,8 @@ bool RunningJob::look(double seconds) {
   status_ = child_->wait(seconds);
   if (status_) return true;
   throw_if_interrupted();
+  // srun waits half a minute for the ranks of a node that it knows to be lost.
+  if (is_remote_ && find_loss(read_output(folder_ / job_files::launcher_output), true)) return true;
   const auto ending = watchdog_.look(job_, read_ranks(folder_, false), clock_.seconds());
   if (ending) ending_ = *ending;
   return ending.has_value();
@@ -105,14 +113,16 @@ Evidence RunningJob::evidence() const {
           .ending = ending_,
           .launcher_status = status_.value_or(0),
           .launcher_output = read_output(folder_ / job_files::launcher_output),
-          .started = read_ranks(folder_, true)};
+          .started = read_ranks(folder_, true),
+          .seconds = clock_.seconds(),
+          .is_remote = is_remote_};
 }
 
 Evidence RunningJob::end() {
   // Before the job is ended, so that nothing that our own signals cause counts as evidence.
   Evidence gathered = evidence();
   child_->stop();
-  gathered.seconds = clock_.seconds();
+
   return gathered;
 }
 

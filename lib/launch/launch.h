@@ -5,12 +5,6 @@
 
 namespace mpirepro {
 
-/// How jobs are started: `command`, then "-n RANKS", then what a rank runs.
-struct Launcher {
-  Arguments command;
-  Variables env;
-};
-
 /// A job from its start. It is ended when this is destroyed.
 class RunningJob {
  public:
@@ -21,12 +15,16 @@ class RunningJob {
   bool look(double seconds);
   [[nodiscard]] Evidence evidence() const;
   Evidence end();
+  /// Ends it without waiting. Its evidence must be taken first: our own signals are none.
+  void ask_to_end() { child_->ask_to_stop(); }
+  bool has_ended() { return child_->wait(0).has_value(); }
   /// From now on a hang is just this long without progress.
   void set_patience(double seconds) { watchdog_.patience = seconds; }
 
  private:
   Job job_;
   fs::path folder_;
+  bool is_remote_;
   Stopwatch clock_;
   Watchdog watchdog_;
   std::optional<Child> child_;

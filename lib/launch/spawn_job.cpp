@@ -1,6 +1,6 @@
-// mpirepro-job FOLDER isolated|plain COMMAND...: runs a launcher so that nothing outlives it.
-// Ranks leave their launcher's process group and session, and a killed one leaves shared memory,
-// so the job gets namespaces of its own. Where those are off, this is a subreaper instead.
+// mpirepro-job FOLDER isolated|plain|remote COMMAND...: runs a launcher so that nothing outlives
+// it. Ranks leave their launcher's process group and session, and a killed one leaves shared
+// memory, so the job gets namespaces of its own. Where those are off, this is a subreaper instead.
 // It ends the job on SIGTERM, and also removes FOLDER if mpirepro itself has been killed.
 #include <fcntl.h>
 #include <sched.h>
@@ -115,12 +115,25 @@ void kill_descendants() {
   } while (::wait(nullptr) > 0);
 }
 
-int run_plain(const fs::path& temporary, char** command) {
+/// Ranks on this machine keep their files in the job's folder, and stay out of any allocation.
+void keep_local(const fs::path& temporary) {
+  std::error_code ignored;
+  fs::create_directory(temporary, ignored);
+  ::setenv("TMPDIR", temporary.c_str(), 1);
+  for (const char* name :
+       {"SLURM_JOBID", "SLURM_JOB_ID", "SLURM_NODELIST", "SLURM_JOB_NODELIST", "HYDRA_BOOTSTRAP"})
+    ::unsetenv(name);
+}
+
+void keep_shared_memory_in(const fs::path& temporary) {
   for (const char* name :
        {"OMPI_MCA_btl_vader_backing_directory", "OMPI_MCA_btl_sm_backing_directory",
         "OMPI_MCA_osc_sm_backing_directory", "OMPI_MCA_osc_rdma_backing_directory"}) {
     ::setenv(name, temporary.c_str(), 0);
   }
+}
+
+int run_plain(char** command) {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   const pid_t launcher = start(command);
   const std::optional<int> status = await(launcher);
@@ -142,12 +155,13 @@ int main(int argc, char** argv) {
   ::sigprocmask(SIG_BLOCK, &signals, nullptr);
   ::prctl(PR_SET_PDEATHSIG, SIGTERM);
   const fs::path temporary = fs::path(argv[1]) / mpirepro::job_files::temporary;
-  std::error_code ignored;
-  fs::create_directory(temporary, ignored);
-  ::setenv("TMPDIR", temporary.c_str(), 1);
+  const std::string mode = argv[2];
+  if (mode != "remote") keep_local(temporary);
   std::optional<int> status;
-  if (std::string(argv[2]) == "isolated") status = run_isolated(argv + 3);
-  if (!status) status = run_plain(temporary, argv + 3);
+  if (mode == "isolated") status = run_isolated(argv + 3);
+  if (!status && mode != "remote") keep_shared_memory_in(temporary);
+  if (!status) status = run_plain(argv + 3);
+  std::error_code ignored;
   if (::getppid() != parent) fs::remove_all(argv[1], ignored);
   return *status;
 }

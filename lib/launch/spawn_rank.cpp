@@ -1,9 +1,12 @@
-// mpirepro-rank FOLDER: what the launcher starts for each rank. It gives the rank its own
-// environment and output file, because launchers lose text, and writes down how the rank ended.
+// mpirepro-rank FOLDER [MARKER_FOLDER]: what the launcher starts for each rank. It gives the rank
+// its own environment and output file, because launchers lose text, and writes down how the rank
+// ended.
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/vfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,7 +19,7 @@
 #include <vector>
 
 #include "launch/job_files.h"
-#include "verdict/record.h"
+#include "launch/markers.h"
 
 namespace {
 
@@ -25,7 +28,8 @@ using mpirepro::RankRecord;
 constexpr int cannot_start = 127;
 
 int launcher_rank() {
-  for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
+  for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID",
+                           "FLUX_TASK_RANK", "PALS_RANKID"}) {
     if (const char* value = std::getenv(name))
       return static_cast<int>(std::strtol(value, nullptr, 10));
   }
@@ -42,8 +46,49 @@ RankRecord* create_record(std::string& path) {
   return mapping == MAP_FAILED ? nullptr : static_cast<RankRecord*>(mapping);
 }
 
+sigset_t child_signal() {
+  sigset_t signals;
+  ::sigemptyset(&signals);
+  ::sigaddset(&signals, SIGCHLD);
+  return signals;
+}
+
+/// On a network filesystem, other nodes see a mapped file only as it was last written back.
+bool needs_writing_back(const char* folder) {
+  struct statfs system = {};
+  if (::statfs(folder, &system) != 0) return true;
+  constexpr std::array<long, 5> local = {TMPFS_MAGIC, EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC,
+                                         BTRFS_SUPER_MAGIC, OVERLAYFS_SUPER_MAGIC};
+  return std::find(local.begin(), local.end(), system.f_type) == local.end();
+}
+
+/// Waits for the rank, and meanwhile shows that it lives. Ends it if the job's folder has gone.
+int attend(pid_t child, const std::string& folder, RankRecord& record, mpirepro::Markers& markers) {
+  const bool writes_back = needs_writing_back(folder.c_str());
+  const sigset_t signals = child_signal();
+  const timespec beat = {0, 150'000'000};
+  int status = 0;
+  while (::waitpid(child, &status, WNOHANG) == 0) {
+    ++record.heartbeat;
+    markers.update();
+    if (writes_back) ::msync(&record, sizeof record, MS_SYNC);
+    if (::access((folder + "/" + mpirepro::job_files::command).c_str(), F_OK) != 0 &&
+        (errno == ENOENT || errno == ESTALE))
+      ::kill(child, SIGKILL);
+    ::sigtimedwait(&signals, nullptr, &beat);
+  }
+  record.ended_at = mpirepro::record_time();
+  record.status = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
+  record.ending = WIFEXITED(status) ? RankRecord::Ending::exit : RankRecord::Ending::signal;
+  markers.update();
+  if (writes_back) ::msync(&record, sizeof record, MS_SYNC);
+  return WIFEXITED(status) ? record.status : 128 + record.status;
+}
+
 int become_rank(const std::string& folder, const std::string& record_path, RankRecord& record) {
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  const sigset_t signals = child_signal();
+  ::sigprocmask(SIG_UNBLOCK, &signals, nullptr);
   const rlimit no_core = {0, 0};
   ::setrlimit(RLIMIT_CORE, &no_core);
   const int output = ::open((record_path + mpirepro::job_files::output_suffix).c_str(),
@@ -71,19 +116,18 @@ int become_rank(const std::string& folder, const std::string& record_path, RankR
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc != 2) return cannot_start;
+  if (argc < 2) return cannot_start;
   std::string record_path =
       std::string(argv[1]) + "/" + mpirepro::job_files::record_prefix + "XXXXXX";
   RankRecord* record = create_record(record_path);
+  const sigset_t signals = child_signal();
+  ::sigprocmask(SIG_BLOCK, &signals, nullptr);
   const pid_t child = record != nullptr ? ::fork() : -1;
   if (child == 0) return become_rank(argv[1], record_path, *record);
-  int status = 0;
-  if (child < 0 || ::waitpid(child, &status, 0) != child) {
+  if (child < 0) {
     std::perror(record_path.c_str());
     return cannot_start;
   }
-  record->ended_at = mpirepro::record_time();
-  record->status = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
-  record->ending = WIFEXITED(status) ? RankRecord::Ending::exit : RankRecord::Ending::signal;
-  return WIFEXITED(status) ? record->status : 128 + record->status;
+  mpirepro::Markers markers(argc > 2 ? argv[2] : "", argv[1], *record);
+  return attend(child, argv[1], *record, markers);
 }

@@ -2,8 +2,9 @@
 
 namespace mpirepro {
 
-std::optional<Evidence::Ending> Watchdog::look(const Job& job,
-                                               const std::vector<RankEvidence>& ranks, double now) {
+std::optional<Evidence::Ending> Watchdog::decide(const Job& job,
+                                                 const std::vector<RankEvidence>& ranks,
+                                                 double now) {
   using Ending = Evidence::Ending;
   // Gives the launcher a moment to print what it knows. Open MPI's can hang after that.
   const double grace = job.marked ? 0 : 2;
@@ -31,6 +32,30 @@ std::optional<Evidence::Ending> Watchdog::look(const Job& job,
   return job.marked && quiet > patience.value_or(job.stall_seconds + started_at_)
              ? std::optional(Ending::stalled)
              : std::nullopt;
+}
+
+std::optional<Evidence::Ending> Watchdog::look(const Job& job,
+                                               const std::vector<RankEvidence>& ranks, double now) {
+  using Ending = Evidence::Ending;
+  constexpr double longest_wait_for_a_step = 120;
+  if (!is_remote_) return decide(job, ranks, now);
+  // The time that a resource manager takes to start the first rank is not the job's.
+  if (ranks.empty()) {
+    waited_ = now;
+    return may_queue_ || now < longest_wait_for_a_step ? std::nullopt
+                                                       : std::optional(Ending::timed_out);
+  }
+  now -= waited_;
+  double oldest_beat = now;
+  for (const RankEvidence& rank : ranks) {
+    auto& [beat, at] = heartbeats_.try_emplace(rank.record.rank, 0, now).first->second;
+    if (std::exchange(beat, rank.record.heartbeat) != rank.record.heartbeat) at = now;
+    if (rank.record.ending == RankRecord::Ending::none) oldest_beat = std::min(oldest_beat, at);
+  }
+  const auto ending = decide(job, ranks, now);
+  // The ranks that wait for a dead node look just like a hang.
+  const bool is_silent = now - oldest_beat > std::max(0.7, (now - moved_at_) / 2);
+  return ending && ending != Ending::cut_short && is_silent ? Ending::vanished : ending;
 }
 
 }  // namespace mpirepro

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "support/text.h"
+#include "support/workspace.h"
 
 namespace mpirepro {
 namespace {
@@ -39,7 +40,7 @@ fs::path worker_for(const Installation& mpi, const Arguments& flags) {
         fmt::format("cannot make the build cache {}: {}; name another folder with MPIREPRO_CACHE",
                     cache_folder().string(), error.message()));
   }
-  const ScratchFolder scratch(cache_folder());
+  const Workspace scratch(cache_folder());
   Arguments all_flags = {"-std=c99", "-O1", "-gdwarf-4", "-rdynamic",
                          "-ldl"};  // valgrind 3.19 misreads DWARF 5
   all_flags.insert(all_flags.end(), flags.begin(), flags.end());

@@ -41,7 +41,7 @@ fs::path find_wrapper(const std::string& choice) {
 
 /// mpicc.mpich has mpiexec.mpich beside it. A link to a wrapper is followed only if it has no
 /// launcher of its own, or is one of Debian's alternatives, which switch the two separately.
-fs::path launcher_beside(const fs::path& wrapper) {
+fs::path launcher_beside(const fs::path& wrapper, bool needed) {
   constexpr std::string_view stem = "mpicc";
   constexpr int most_links = 16;
   fs::path link = wrapper;
@@ -59,6 +59,7 @@ fs::path launcher_beside(const fs::path& wrapper) {
     if (next.empty()) break;
     link = next;
   }
+  if (!needed) return "mpiexec";
   throw std::runtime_error(fmt::format(
       "no mpiexec stands beside {}; name the launcher with --mpiexec", wrapper.string()));
 }
@@ -110,12 +111,12 @@ void Installation::compile(const Arguments& sources, const fs::path& output,
   }
 }
 
-Installation find_mpi(const std::string& choice, const std::string& launcher) {
+Installation find_mpi(const std::string& choice, const std::string& launcher, bool needs_launcher) {
   Installation mpi;
   mpi.wrapper = find_wrapper(choice);
   read_recipe(mpi);
-  const auto named =
-      launcher.empty() ? std::optional(launcher_beside(mpi.wrapper)) : find_program(launcher);
+  const auto named = launcher.empty() ? std::optional(launcher_beside(mpi.wrapper, needs_launcher))
+                                      : find_program(launcher);
   if (!named) throw std::runtime_error(fmt::format("--mpiexec {}: no such program", launcher));
   mpi.launcher = *named;
   return mpi;

@@ -19,7 +19,8 @@ struct Installation {
 
 /// `choice` is a name (openmpi, mpich), an install prefix, a path to mpicc, or empty for the one
 /// on PATH. Throws std::invalid_argument if it names nothing, std::runtime_error if that is broken.
-Installation find_mpi(const std::string& choice, const std::string& launcher = {});
+Installation find_mpi(const std::string& choice, const std::string& launcher = {},
+                      bool needs_launcher = true);
 
 /// The wrappers on PATH, one for each distinct library.
 std::vector<fs::path> wrappers_on_path();

@@ -73,6 +73,15 @@ void add_open_mpi_components(const std::vector<Described>& settings, Traits& tra
   }
 }
 
+/// Some builds of MPICH 4.0 have lost the line ends, so each name is glued to the word before it.
+Arguments lines_of(const std::string& description) {
+  static const std::regex glued(
+      R"( (\w*\)|algorithms\.|algorithms(?=sched_)|algorithm|Tree|Allgather|collectives|primitives|phase|receives|allreduce|barrier|bcast|reduce)([a-z][a-z0-9_]* +- ))");
+  return split(
+      includes(description, "|") ? description : std::regex_replace(description, glued, " $1|$2"),
+      "|");
+}
+
 void add_mpich_setting(const Described& setting, Traits& traits) {
   static const std::regex pattern("MPIR_CVAR_(\\w+?)(_POSIX|_OFI)?_INTRA_ALGORITHM");
   static const std::regex choice(R"(^([a-z][a-z0-9_]*) +- )");
@@ -85,7 +94,7 @@ void add_mpich_setting(const Described& setting, Traits& traits) {
   if (setting.name != device_collectives && (!is_algorithm || match[2] == "_OFI")) return;
   // MPICH has no enums: each line of the description begins with a name, and they count from 0.
   std::map<std::string, int>& numbers = traits.numbers[setting.name];
-  for (const std::string& line : split(setting.description, "|")) {
+  for (const std::string& line : lines_of(setting.description)) {
     const std::string text = trim(line);
     std::smatch name;
     if (!std::regex_search(text, name, choice)) continue;

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/file.h>
 
 #include <nlohmann/json.hpp>
 
@@ -39,7 +38,7 @@ Journal::Journal(fs::path path, const std::string& input)
     : path_(std::move(path)),
       file_(::open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666)) {
   write_all(file_, "", path_);
-  if (::flock(file_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+  if (!take_lock(file_)) {
     throw std::runtime_error(
         fmt::format("another shrink is at work in {}", path_.parent_path().string()));
   }
@@ -78,6 +77,11 @@ std::optional<Verdict> Journal::replay(const std::string& key) {
   Verdict verdict = std::move(found->second.front());
   found->second.pop_front();
   return verdict;
+}
+
+std::size_t Journal::count(const std::string& key) const {
+  const auto found = earlier_.find(key);
+  return found != earlier_.end() ? found->second.size() : 0;
 }
 
 void Journal::append(const std::string& key, int ranks, const Verdict& verdict) {

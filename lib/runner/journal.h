@@ -16,6 +16,8 @@ class Journal {
 
   /// The verdict that an earlier process got the next time it launched `key`.
   std::optional<Verdict> replay(const std::string& key);
+  /// How many it still has.
+  [[nodiscard]] std::size_t count(const std::string& key) const;
   /// An inconclusive verdict is not kept: it says nothing of the candidate.
   void append(const std::string& key, int ranks, const Verdict& verdict);
 

@@ -4,7 +4,6 @@
 
 #include "case/analysis.h"
 #include "case/text.h"
-#include "emit/emit.h"
 #include "mpi/cache.h"
 #include "support/text.h"
 
@@ -32,13 +31,28 @@ double longest_transfer(const Case& c) {
   return most_bytes * c.ranks / slow_bytes_per_second;
 }
 
-/// Keeps the waiting ranks of MPICH and its relatives off the cores. Open MPI sees to that itself.
-void make_yield(Job& job) {
+/// The user's own setting holds.
+void add_default(Job& job, const std::string& name, const std::string& value) {
+  if (environment_value(name.c_str()).empty()) job.env.try_emplace(name, value);
+}
+
+/// Keeps waiting ranks off the cores.
+void make_yield(Job& job, bool open_mpi) {
+  if (open_mpi) return add_default(job, "OMPI_MCA_mpi_yield_when_idle", "1");
   job.preloads.push_back(installed_file("libmpirepro-yield.so"));
-  for (const char* name :
-       {"MPIR_CVAR_CH4_PROGRESS_THROTTLE", "MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT"}) {
-    if (environment_value(name).empty()) job.env.try_emplace(name, "1");
-  }
+  add_default(job, "MPIR_CVAR_CH4_PROGRESS_THROTTLE", "1");
+  add_default(job, "MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT", "1");
+}
+
+std::shared_ptr<Dispatcher> dispatcher_for(const Runner::Settings& settings) {
+  // Most candidates have a few ranks, and a search seldom guesses right for long.
+  constexpr int usual_ranks = 3;
+  constexpr int most_jobs = 16;
+  const int cpus = settings.site.allocation().cpus;
+  if (settings.jobs > 0)
+    return std::make_shared<Dispatcher>(settings.site, settings.jobs, INT32_MAX / 2);
+  return std::make_shared<Dispatcher>(settings.site, std::clamp(cpus / usual_ranks, 1, most_jobs),
+                                      cpus);
 }
 
 }  // namespace
@@ -47,9 +61,20 @@ double stall_seconds(const Case& c, double least) {
   return (least + longest_transfer(c)) * (c.instruments.under == Under::valgrind ? 10 : 1);
 }
 
+Runner::Runner(Installation mpi, Settings settings)
+    : mpi_(std::move(mpi)),
+      settings_(std::move(settings)),
+      dispatcher_(dispatcher_for(settings_)) {}
+
 const Traits& Runner::traits() {
   if (!traits_) traits_ = parse_traits(description_of(mpi_));
   return *traits_;
+}
+
+Case Runner::placed(Case c) const {
+  if (c.ranks_per_node == 0) c.ranks_per_node = dispatcher_->site.spread(c.ranks);
+  validate(c);
+  return c;
 }
 
 void Runner::start_quickly() {
@@ -60,8 +85,8 @@ Runner Runner::on(Installation other) const {
   Settings settings = settings_;
   settings.preloads.clear();
   Runner sibling(std::move(other), std::move(settings));
-  sibling.journal_ = journal_;
-  sibling.journal_prefix_ = sibling.mpi_.recipe;
+  sibling.dispatcher_ = dispatcher_;
+  sibling.key_prefix_ = sibling.mpi_.recipe;
   return sibling;
 }
 
@@ -73,14 +98,52 @@ void Runner::add_worker(Job& job, const Setup& setup, const fs::path& input) {
     job.command.push_back(loadable_name(preload, input.parent_path()));
 }
 
-Verdict Runner::run(const Case& c, Manner manner) {
+Order Runner::order(const Case& c, Manner manner) {
   const Setup setup = setup_for(c.instruments, c.env);
   const std::string text = print_case(c);
-  return attempt(text, c.ranks, setup, manner, true, [&](Job& job, const fs::path& folder) {
+  const auto prepare = [=, this](Job& job, const fs::path& folder) {
     write_file(folder / "case.mpir", text);
     add_worker(job, setup, folder / "case.mpir");
     job.stall_seconds = stall_seconds(c, manner.hasty ? 1 : 10);
-  });
+  };
+  return order(text, {c.ranks, c.ranks_per_node, setup, manner, true, prepare});
+}
+
+Order Runner::order(const Program& program, Manner manner) {
+  const std::string build =
+      fmt::format("{}\n{}", fmt::join(program.setup.cflags, " "), program.source);
+  const auto prepare = [=, this](Job& job, const fs::path& folder) {
+    const fs::path executable = folder / "repro";
+    if (compiled_.first == build) {
+      write_file(executable, compiled_.second, true);
+    } else {
+      write_file(folder / "repro.c", program.source);
+      mpi_.compile({folder / "repro.c"}, executable, program.setup.cflags);
+      compiled_ = {build, read_file(executable)};
+    }
+    job.command.push_back(executable);
+    job.marked = false;
+    job.timeout = std::min(settings_.timeout.value_or(program.seconds), program.seconds);
+  };
+  // Among spinning ranks, one job's slowness would be another's hang.
+  return order(fmt::format("{}{} {} {}", build, identity_of(program.setup), program.ranks_per_node,
+                           program.yields),
+               {program.ranks, program.ranks_per_node, program.setup, manner,
+                program.yields || dispatcher_->jobs > 1, prepare});
+}
+
+Order Runner::order(const std::string& identity, Outline outline) {
+  // A launcher that cannot place ranks has not tried a placement.
+  const bool placed = outline.ranks_per_node > 0 && dispatcher_->site.places();
+  return {digest(fmt::format("{}{} {} {}\n{}", key_prefix_, outline.manner.preloads,
+                             outline.manner.hasty, placed, identity)),
+          outline.ranks,
+          [this, outline](const fs::path& folder) { return start(outline, folder); }};
+}
+
+void Runner::expect(const Order& next, int times) {
+  dispatcher_->anticipate(
+      std::vector(static_cast<std::size_t>(std::clamp(times, 0, 2 * dispatcher_->jobs)), next));
 }
 
 std::unique_ptr<RunningJob> Runner::serve(const Case& shell, bool preloads,
@@ -90,53 +153,21 @@ std::unique_ptr<RunningJob> Runner::serve(const Case& shell, bool preloads,
     add_worker(job, setup, mailbox);
     job.stall_seconds = stall_seconds(shell, 1);
     job.timeout.reset();
+    job.stays_here = true;
   };
-  const fs::path folder = mailbox.parent_path();
-  return std::make_unique<RunningJob>(
-      launcher(), make_job(shell.ranks, setup, {preloads, true}, true, prepare, folder), folder);
+  return start({shell.ranks, 0, setup, {preloads, true}, true, prepare}, mailbox.parent_path());
 }
 
-Verdict Runner::run(const Program& program, Manner manner) {
-  const std::string build =
-      fmt::format("{}\n{}", fmt::join(program.setup.cflags, " "), program.source);
-  return attempt(build + identity_of(program.setup), program.ranks, program.setup, manner,
-                 program.yields, [&](Job& job, const fs::path& folder) {
-                   const fs::path executable = folder / "repro";
-                   if (compiled_.first == build) {
-                     write_file(executable, compiled_.second, true);
-                   } else {
-                     write_file(folder / "repro.c", program.source);
-                     mpi_.compile({folder / "repro.c"}, executable, program.setup.cflags);
-                     compiled_ = {build, read_file(executable)};
-                   }
-                   job.command.push_back(executable);
-                   job.marked = false;
-                   job.timeout =
-                       std::min(settings_.timeout.value_or(program.seconds), program.seconds);
-                 });
-}
-
-Verdict Runner::attempt(const std::string& identity, int ranks, const Setup& setup, Manner manner,
-                        bool yields, const Preparation& prepare) {
-  const std::string key = digest(fmt::format("{}{} {} {}\n{}", journal_prefix_, manner.preloads,
-                                             manner.hasty, yields, identity));
-  std::optional<Verdict> verdict = journal_ ? journal_->replay(key) : std::nullopt;
-  if (verdict) {
-    ++spent_.replayed;
-  } else {
-    verdict = start(ranks, setup, manner, yields, prepare);
-    if (journal_) journal_->append(key, ranks, *verdict);
-  }
-  ++spent_.launches;
-  spent_.inconclusive += verdict->outcome == Outcome::inconclusive ? 1 : 0;
-  spent_.rank_seconds += ranks * verdict->seconds;
-  return *verdict;
-}
-
-Job Runner::make_job(int ranks, const Setup& setup, Manner manner, bool yields,
-                     const Preparation& prepare, const fs::path& folder) {
-  Job job{.ranks = ranks, .env = setup.env, .timeout = settings_.timeout};
-  if (manner.preloads) job.preloads = settings_.preloads;
+std::unique_ptr<RunningJob> Runner::start(const Outline& outline, const fs::path& folder) {
+  const Setup& setup = outline.setup;
+  const Site& site = dispatcher_->site;
+  Job job{.ranks = outline.ranks,
+          .env = setup.env,
+          .timeout = settings_.timeout,
+          .ranks_per_node = outline.ranks_per_node,
+          .has_company = dispatcher_->jobs > 1,
+          .marker_folder = dispatcher_->marker_folder};
+  if (outline.manner.preloads) job.preloads = settings_.preloads;
   for (const fs::path& preload : job.preloads) {
     if (!fs::is_regular_file(preload))
       throw std::runtime_error(fmt::format("the preload {} does not exist", preload.string()));
@@ -146,30 +177,26 @@ Job Runner::make_job(int ranks, const Setup& setup, Manner manner, bool yields,
     if (!find_program(job.command[0])) throw std::runtime_error("valgrind is not installed");
     job.command.push_back("--suppressions=" + valgrind_suppressions().string());
   }
-  prepare(job, folder);
-  for (const auto& [name, value] : haste_) {
-    if (manner.hasty && environment_value(name.c_str()).empty()) job.env.try_emplace(name, value);
-  }
+  outline.prepare(job, folder);
+  for (const auto& [name, value] : outline.manner.hasty ? haste_ : Variables())
+    add_default(job, name, value);
   if (setup.malloc_checks && !checking_allocator().empty())
     job.preloads.emplace_back(checking_allocator());
-  if (yields && ranks > usable_cores() && !traits().is_open_mpi()) make_yield(job);
-  return job;
-}
-
-Verdict Runner::start(int ranks, const Setup& setup, Manner manner, bool yields,
-                      const Preparation& prepare) {
-  const ScratchFolder folder;
-  Job job;
-  try {
-    job = make_job(ranks, setup, manner, yields, prepare, folder.path());
-  } catch (const Interrupted&) {
-    throw;
-  } catch (const std::runtime_error& error) {
-    return {.detail = error.what()};
+  // Open MPI's own launcher sees to that for a job that is alone.
+  const bool open_mpi = traits().is_open_mpi();
+  constexpr int most_ranks_in_company = 8;
+  if ((outline.yields || open_mpi) &&
+      site.is_crowded(job, job.ranks <= most_ranks_in_company ? dispatcher_->jobs : 1) &&
+      (!open_mpi || site.is_remote() || job.has_company))
+    make_yield(job, open_mpi);
+  Launcher launcher = site.launcher(job, mpi_.launcher, open_mpi);
+  launcher.env = launcher_environment();
+  // Jobs side by side would all be bound to the first cores.
+  for (const char* name :
+       {"OMPI_MCA_hwloc_base_binding_policy", "PRTE_MCA_hwloc_default_binding_policy"}) {
+    if (job.has_company && environment_value(name).empty()) launcher.env[name] = "none";
   }
-  Evidence evidence = launch(launcher(), job, folder.path());
-  evidence.wrong_size_status = wrong_size_status;
-  return judge(evidence);
+  return std::make_unique<RunningJob>(launcher, std::move(job), folder);
 }
 
 }  // namespace mpirepro

@@ -4,10 +4,9 @@
 #include <functional>
 #include <memory>
 
-#include "launch/launch.h"
 #include "mpi/installation.h"
 #include "mpi/traits.h"
-#include "runner/journal.h"
+#include "runner/dispatcher.h"
 #include "runner/setup.h"
 
 namespace mpirepro {
@@ -21,6 +20,7 @@ struct Program {
   double seconds = 60;
   /// Whether waiting ranks may be made to sleep. Without that, slowness can pass for a hang.
   bool yields = false;
+  int ranks_per_node = 0;
 };
 
 /// How one launch differs from the usual.
@@ -28,13 +28,6 @@ struct Manner {
   bool preloads = true;
   /// Calls a hang early. That is good enough to steer a search, but not to report.
   bool hasty = false;
-};
-
-struct Spending {
-  int launches = 0;
-  int replayed = 0;  ///< of the launches, those that the journal answered
-  int inconclusive = 0;
-  double rank_seconds = 0;
 };
 
 /// How long the case's ranks may all stand still before that is a hang, given how long is allowed
@@ -46,14 +39,26 @@ class Runner {
   struct Settings {
     std::vector<fs::path> preloads;
     std::optional<double> timeout;
+    Site site = {};
+    int jobs = 1;  ///< launches at once; 0 fills the allocation, if there is one
   };
 
-  Runner(Installation mpi, Settings settings)
-      : mpi_(std::move(mpi)), settings_(std::move(settings)) {}
+  Runner(Installation mpi, Settings settings);
 
   /// The case must be valid. Both throw Interrupted.
-  Verdict run(const Case& c, Manner manner = {});
-  Verdict run(const Program& program, Manner manner = {});
+  Verdict run(const Case& c, Manner manner = {}) { return dispatcher_->fetch(order(c, manner)); }
+  Verdict run(const Program& program, Manner manner = {}) {
+    return dispatcher_->fetch(order(program, manner));
+  }
+
+  /// A case without a placement is spread over the allocation. Throws CaseError if it cannot be.
+  [[nodiscard]] Case placed(Case c) const;
+
+  /// For `Dispatcher::anticipate`. The runner must stay where it is while these are wanted.
+  Order order(const Case& c, Manner manner = {});
+  Order order(const Program& program, Manner manner = {});
+  /// Says that the next `times` runs will be of this.
+  void expect(const Order& next, int times);
 
   /// Starts ranks that take their cases from a mailbox, in that file's folder. They get the
   /// settings and instruments of `shell`. Throws std::runtime_error if they cannot be started.
@@ -62,40 +67,36 @@ class Runner {
   /// From now on hasty launches and long-lived ranks get `quick_start_settings`.
   void start_quickly();
 
-  /// A runner for another MPI, with this one's journal and without its preloads.
+  /// A runner for another MPI, with this one's dispatcher and without its preloads.
   [[nodiscard]] Runner on(Installation other) const;
-
-  /// From now on verdicts are written to the journal, and read from it when it has them.
-  void keep_journal(const fs::path& path, const std::string& input) {
-    journal_ = std::make_shared<Journal>(path, input);
-  }
 
   [[nodiscard]] const Installation& mpi() const { return mpi_; }
   [[nodiscard]] const Settings& settings() const { return settings_; }
-  [[nodiscard]] const Spending& spent() const { return spent_; }
+  [[nodiscard]] const Spending& spent() const { return dispatcher_->spent(); }
+  Dispatcher& dispatcher() { return *dispatcher_; }
   const Traits& traits();
 
  private:
-  using Preparation = std::function<void(Job& job, const fs::path& folder)>;
-  Verdict attempt(const std::string& identity, int ranks, const Setup& setup, Manner manner,
-                  bool yields, const Preparation& prepare);
-  Verdict start(int ranks, const Setup& setup, Manner manner, bool yields,
-                const Preparation& prepare);
-  /// Throws std::runtime_error if something that the job needs is missing.
-  Job make_job(int ranks, const Setup& setup, Manner manner, bool yields,
-               const Preparation& prepare, const fs::path& folder);
+  /// A job but for its program, which `prepare` puts in its folder.
+  struct Outline {
+    int ranks, ranks_per_node;
+    Setup setup;
+    Manner manner;
+    bool yields;
+    std::function<void(Job& job, const fs::path& folder)> prepare;
+  };
+  Order order(const std::string& identity, Outline outline);
+  std::unique_ptr<RunningJob> start(const Outline& outline, const fs::path& folder);
   void add_worker(Job& job, const Setup& setup, const fs::path& input);
-  [[nodiscard]] Launcher launcher() const { return {{mpi_.launcher}, launcher_environment()}; }
 
   Installation mpi_;
   Settings settings_;
+  std::shared_ptr<Dispatcher> dispatcher_;
+  std::string key_prefix_;  ///< tells this runner's launches from those of the one that made it
   std::optional<Traits> traits_;
   /// For hasty launches. UCX takes seconds over the backtrace of a crash, which only a report
   /// needs.
   Variables haste_ = {{"UCX_HANDLE_ERRORS", "none"}};
-  std::shared_ptr<Journal> journal_;
-  std::string journal_prefix_;  ///< tells this runner's keys from those of the one that made it
-  Spending spent_;
   std::map<Arguments, fs::path> workers_;         ///< by compiler flags
   std::pair<std::string, std::string> compiled_;  ///< the last program's identity and executable
 };

@@ -16,7 +16,7 @@ class Session {
   Verdict start(const Coverage& coverage) {
     job_.reset();
     history.clear();
-    folder_.emplace();
+    folder_.emplace(runner_.dispatcher().workspace());
     const fs::path path = folder_->path() / ("cases" + std::string(mailbox_suffix));
     write_file(path, "");
     fs::resize_file(path, sizeof(Mailbox));
@@ -43,7 +43,6 @@ class Session {
     const std::string& text = history.emplace_back(print_case(c));
     if (text.size() > box.text.size() || writes.values.size() > box.settings.size())
       return runner_.run(c, {preloads, true});
-    box.length = static_cast<std::uint32_t>(text.copy(box.text.data(), text.size()));
     box.on_duplicate = writes.on_duplicate;
     box.setting_count = 0;
     for (const auto& [name, value] : writes.values) {
@@ -51,13 +50,12 @@ class Session {
       setting.name.set(name);
       setting.value = value;
     }
-    post();
-    // Open MPI loads all its plugins at the first use of MPI_T.
-    const bool slow_start = !writes.values.empty() && !std::exchange(has_written_, true);
-    return await([&] {
-      job_->set_patience(
-          stall_seconds(c, slow_start ? 0.5 * (c.ranks + 2) : 0.15 + 0.025 * c.ranks));
-    });
+    // Open MPI loads all its plugins at the first use of MPI_T, which must not pass for a hang.
+    if (!writes.values.empty() && !std::exchange(has_written_, true)) {
+      if (Verdict verdict = run_text(print_case(shell), shell, 30); !verdict.passed())
+        return verdict;
+    }
+    return run_text(text, c, 0.15 + 0.025 * c.ranks);
   }
 
   Verdict close() {
@@ -94,6 +92,12 @@ class Session {
     mailbox().failed = 0;
     ++mailbox().posted;
     announce_change(mailbox().posted);
+  }
+
+  Verdict run_text(const std::string& text, const Case& c, double patience) {
+    mailbox().length = static_cast<std::uint32_t>(text.copy(mailbox().text.data(), text.size()));
+    post();
+    return await([&] { job_->set_patience(stall_seconds(c, patience)); });
   }
 
   Verdict await(const std::function<void()>& when_slow) {

@@ -9,6 +9,7 @@ namespace mpirepro {
 void climb_ranks(Search& search);
 /// Tries the sizes that the climb stepped over, now that the case is small.
 void close_rank_gaps(Search& search);
+void fewer_nodes(Search& search);
 /// Tries each of the failing collective's algorithms on a few ranks.
 void force_algorithms(Search& search);
 

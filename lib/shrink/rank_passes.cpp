@@ -24,15 +24,31 @@ int failing_size(const Search& search) {
   return sizes.empty() ? search.best().ranks : sizes.back();
 }
 
-Case resized(Case c, int ranks) {
-  if (c.ranks_per_node > 0)
-    c.ranks_per_node = divide_up(ranks, divide_up(c.ranks, c.ranks_per_node));
+/// The values of `ranks_per_node` that put so many ranks on one node, on two, and on as many as the
+/// best case has.
+std::vector<int> placements(const Search& search, int ranks) {
+  const Case& best = search.best();
+  if (best.ranks_per_node == 0 || !search.input.places) return {0};
+  std::vector<int> choices;
+  for (const int nodes : {1, 2, divide_up(best.ranks, best.ranks_per_node)}) {
+    const int per_node = divide_up(ranks, nodes);
+    const int choice = per_node == ranks ? 0 : per_node;
+    // A node is known to hold as many as it held at first.
+    if (per_node <= std::max(search.input.original.ranks_per_node, every_size_to) &&
+        std::find(choices.begin(), choices.end(), choice) == choices.end())
+      choices.push_back(choice);
+  }
+  return choices;
+}
+
+Case resized(Case c, int ranks, int ranks_per_node) {
   c.ranks = ranks;
+  c.ranks_per_node = ranks_per_node;
   return repair(std::move(c));
 }
 
 /// The best case on fewer ranks, and the rewrites that may keep its failure alive there.
-std::vector<Case> forms_at(const Search& search, int failing, int ranks) {
+std::vector<Case> forms_at(const Search& search, int failing, int ranks, int ranks_per_node) {
   const Case& best = search.best();
   const int step = search.verdict().step;
   const int shortfall = divide_up(best.ranks, ranks);
@@ -48,16 +64,14 @@ std::vector<Case> forms_at(const Search& search, int failing, int ranks) {
   for (const Case& form :
        {whole, scaled(whole, divide_up(failing, ranks)), scaled(whole, std::min(shortfall, 1000)),
         repeated(whole), all_but_one, best, repeated(best), repeated(halves)}) {
-    Case valid = resized(form, ranks);
+    Case valid = resized(form, ranks, ranks_per_node);
     if (!valid.steps.empty() && std::find(forms.begin(), forms.end(), valid) == forms.end())
       forms.push_back(std::move(valid));
   }
   return forms;
 }
 
-/// `failing` is the best case's `failing_size`.
-bool fails_at(Search& search, int failing, int ranks) {
-  std::vector<Case> forms = forms_at(search, failing, ranks);
+bool any_form_fails(Search& search, std::vector<Case> forms, int ranks) {
   if (forms.empty()) return false;
   const bool was_lenient =
       std::exchange(search.lenient, true);  // fewer ranks outweigh the signature
@@ -78,6 +92,14 @@ bool fails_at(Search& search, int failing, int ranks) {
   }
   search.lenient = was_lenient;
   return found;
+}
+
+/// `failing` is the best case's `failing_size`.
+bool fails_at(Search& search, int failing, int ranks) {
+  const std::vector<int> choices = placements(search, ranks);
+  return std::any_of(choices.begin(), choices.end(), [&](int ranks_per_node) {
+    return any_form_fails(search, forms_at(search, failing, ranks, ranks_per_node), ranks);
+  });
 }
 
 /// Every size to 8, then 12, 16, 24, 32, 48 and so on, each odd if the failing size is.
@@ -126,6 +148,14 @@ void close_rank_gaps(Search& search) {
   }
 }
 
+void fewer_nodes(Search& search) {
+  for (const int ranks_per_node : placements(search, search.best().ranks)) {
+    Case c = search.best();
+    c.ranks_per_node = ranks_per_node;
+    if (search.offer(c)) return;
+  }
+}
+
 void force_algorithms(Search& search) {
   constexpr int most_ranks = 4;
   if (!search.input.algorithms || search.verdict().step < 0) return;
@@ -135,7 +165,7 @@ void force_algorithms(Search& search) {
   const auto settings = search.input.algorithms(algorithm_family(step));
   for (int ranks = 2; ranks <= most_ranks && ranks < whole.ranks; ++ranks) {
     for (const Environment& setting : settings) {
-      Case forced = resized(whole, ranks);
+      Case forced = resized(whole, ranks, placements(search, ranks).back());
       for (const auto& [name, value] : setting) forced.env[name] = value;
       // A forced algorithm can break in ways of its own, so no other signature may stand in.
       const bool was_lenient = std::exchange(search.lenient, false);

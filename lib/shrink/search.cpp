@@ -21,6 +21,7 @@ constexpr int inconclusive_retries = 2;
 constexpr int inconclusive_limit = 30;
 constexpr double rare = 0.1;
 constexpr double fairly_sure = 0.9;
+constexpr double rate_in_a_loop = 0.7;
 
 }  // namespace
 
@@ -35,7 +36,11 @@ Search::Search(const ShrinkInput& input_, const Verdict& failure, int passes)
   tallies_[print_case(input.original)] = {passes + 1, 1, 0, failure};
   // A rough guess will do until a small case makes measuring cheap.
   if (passes > 0) rate_ = fairly_sure;
-  adopt(input.original, 1, failure);
+  if (input.needs_loop) {
+    work_ = input.most_work;
+    rate_ = rate_in_a_loop;
+  }
+  adopt(input.original, loop_within(input.original, work_), failure);
   trusted_ = {history_.size(), best_, work_};
 }
 
@@ -84,7 +89,9 @@ const Search::Tally* Search::fails_often(const Case& c, std::int64_t loop, int t
 Search::Answer Search::consider(const Case& candidate, Care care) {
   if (!simpler(candidate, best()) || !is_valid(candidate)) return Answer::passes;
   const int trials =
-      care == Care::glance ? 1 : trials_to_trust(rate_, care == Care::great ? 0.005 : 0.05);
+      care == Care::glance
+          ? 1
+          : trials_to_trust(rate_, input.miss_chance / (care == Care::great ? 10 : 1));
   const std::int64_t loop = loop_within(candidate, work_);
   const Tally* tally = sample(candidate, loop, trials, true);
   if (tally == nullptr) return Answer::unclear;
@@ -171,7 +178,7 @@ bool Search::raise_rate() {
         loop > loop_within(best(), work_) ? fails_often(best(), loop, 8, 1) : nullptr;
     if (tally == nullptr) continue;
     work_ = work;
-    rate_ = 0.7;
+    rate_ = rate_in_a_loop;
     adopt(best(), loop, tally->failure);
     return true;
   }
@@ -212,6 +219,10 @@ Shrunk Search::finish() {
        loop *= 10) {
     if (switch_to(best(), loop, 10, 1)) break;
   }
+  return result();
+}
+
+Shrunk Search::result() {
   const Tally& tally = tallies_[print_case(history_.back().c)];
   return {history_.front().verdict, history_, tally.failures, tally.trials,
           history_.back().c != best()};

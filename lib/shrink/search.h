@@ -35,6 +35,8 @@ class Search {
   void try_heap_probe();
   /// Takes off the aids that the failure can do without.
   Shrunk finish();
+  /// The best as it is.
+  Shrunk result();
 
   const ShrinkInput& input;
   /// Whether a candidate may trade the original's signature for one that stands in for it.

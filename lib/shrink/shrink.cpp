@@ -1,5 +1,6 @@
 #include "shrink/shrink.h"
 
+#include "shrink/foresight.h"
 #include "shrink/passes.h"
 
 namespace mpirepro {
@@ -26,6 +27,7 @@ constexpr std::array value_passes = std::to_array<Pass>({
     {"lowering numbers", lower_numbers},
     {"simplifying expressions", simplify_expressions},
     {"simplifying declarations", plainer_declarations},
+    {"trying fewer nodes", fewer_nodes},
     {"dropping settings", drop_environment},
 });
 
@@ -74,17 +76,21 @@ void descend(Search& search) {
 
 Shrunk shrink_failure(ShrinkInput input, const Verdict& failure, int passes) {
   Search search(input, failure, passes);
-  descend(search);
-  if (!search.rival) return search.finish();
+  try {
+    descend(search);
+    if (!search.rival) return search.finish();
+  } catch (const StopSearch&) {
+    Shrunk shrunk = search.result();
+    shrunk.stopped = true;
+    return shrunk;
+  }
   input.may_retarget = false;
   Shrunk shrunk = shrink_failure(input, *search.rival, 1);
   shrunk.given_up = failure.signature;
   return shrunk;
 }
 
-}  // namespace
-
-Shrunk shrink(const ShrinkInput& input) {
+Shrunk confirm_and_shrink(const ShrinkInput& input) {
   if (input.on_phase) input.on_phase("confirming the failure");
   Verdict verdict;
   for (int passes = 0; passes < input.attempts; ++passes) {
@@ -100,6 +106,13 @@ Shrunk shrink(const ShrinkInput& input) {
     return shrink_failure(needs_probe ? tried : input, verdict, needs_probe ? passes / 2 : passes);
   }
   return {verdict};
+}
+
+}  // namespace
+
+Shrunk shrink(const ShrinkInput& input) {
+  return input.foresee && input.lookahead > 1 ? with_foresight(input, confirm_and_shrink)
+                                              : confirm_and_shrink(input);
 }
 
 }  // namespace mpirepro

@@ -10,6 +10,17 @@ namespace mpirepro {
 
 using Trial = std::function<Verdict(const Case&)>;
 
+/// A call of one of the input's trials.
+struct Query {
+  enum class Kind : std::uint8_t { run, confirm, bare };
+  Case c;
+  Kind kind = Kind::run;
+  bool operator==(const Query&) const = default;
+};
+
+/// A trial may throw this to end the search with its best so far.
+struct StopSearch {};
+
 struct ShrinkInput {
   Case original;
   Trial run;
@@ -28,6 +39,16 @@ struct ShrinkInput {
   bool may_retarget = true;
   /// In small collectives: the most that a loop which raises a failure's rate may hold.
   std::int64_t most_work = affordable_work;
+  /// The failure is known to be rare, and to be likely in a loop of `most_work`.
+  bool needs_loop = false;
+  /// That a flaky candidate is wrongly taken to pass. For a rank count it is a tenth of this.
+  double miss_chance = 0.05;
+  /// Whether trials honour `ranks_per_node`, and take 0 for one node.
+  bool places = false;
+  /// Is told, before each trial, of that one and those that will probably follow it. The result
+  /// does not depend on it.
+  std::function<void(const std::vector<Query>&)> foresee = {};
+  int lookahead = 1;  ///< how many it can use
   std::function<void(const std::string&)> on_phase = {};
   std::function<void(const Case&, const Verdict&)> on_best = {};
 };
@@ -46,6 +67,7 @@ struct Shrunk {
   bool looped = false;  ///< a loop round the case raises its failure rate
   /// The original's first failure, if that was given up for `original`.
   std::optional<Signature> given_up = {};
+  bool stopped = false;  ///< before it had reached the minimum
 };
 
 /// Throws std::runtime_error when launch after launch is inconclusive.

@@ -141,9 +141,6 @@ void merge_loops(Search& search) {
 void use_parents(Search& search) { offer_each(search, has_parent, replaced_by_parent); }
 
 void drop_environment(Search& search) {
-  Case anywhere = search.best();
-  anywhere.ranks_per_node = 0;
-  search.offer(anywhere);
   const Environment settings = search.best().env;
   for (const auto& setting : settings) {
     Case c = search.best();

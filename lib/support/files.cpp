@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -17,7 +18,7 @@ namespace {
   const std::string message =
       fmt::format("cannot write {}: {}", path.string(), std::strerror(cause));
   if (cause == ENOENT || cause == ENOTDIR || cause == EISDIR) throw std::invalid_argument(message);
-  throw std::runtime_error(message);
+  throw CannotWrite(message);
 }
 
 }  // namespace
@@ -29,6 +30,22 @@ Descriptor& Descriptor::operator=(Descriptor&& other) noexcept {
 
 Descriptor::~Descriptor() {
   if (number_ >= 0) ::close(number_);
+}
+
+bool take_lock(const Descriptor& file) {
+  // `is_locked` holds it for a moment, and so does a process that has just been killed.
+  constexpr int most_tries = 20;
+  for (int tries = 0; tries < most_tries; ++tries) {
+    if (::flock(file.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return true;
+    ::usleep(25'000);
+  }
+  return false;
+}
+
+std::optional<bool> is_locked(const fs::path& path) {
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (::flock(file.get(), LOCK_SH | LOCK_NB) == 0) return false;
+  return errno == EWOULDBLOCK ? std::optional(true) : std::nullopt;
 }
 
 std::string read_file(const fs::path& path, std::size_t limit) {

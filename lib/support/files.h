@@ -4,6 +4,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -25,6 +26,16 @@ class Descriptor {
  private:
   int number_;
 };
+
+/// A full disk, a quota or a missing right. Trying again would not help.
+struct CannotWrite : std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
+/// False if another process keeps the lock. Where the filesystem has none, it is granted.
+bool take_lock(const Descriptor& file);
+/// Empty if that cannot be told.
+std::optional<bool> is_locked(const fs::path& path);
 
 /// At most `limit` bytes from the start. Throws std::invalid_argument if it cannot be read.
 std::string read_file(const fs::path& path, std::size_t limit = std::string::npos);

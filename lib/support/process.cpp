@@ -68,6 +68,10 @@ int usable_cores() {
 void catch_interrupts() {
   struct sigaction action = {};
   action.sa_handler = [](int) { interrupted = 1; };
+  // A reader that has gone, or a limit on file size, is an error of that write, not our end.
+  struct sigaction survive = {};
+  survive.sa_handler = [](int) {};
+  for (const int number : {SIGPIPE, SIGXFSZ}) ::sigaction(number, &survive, nullptr);
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
     struct sigaction before = {};
     ::sigaction(number, nullptr, &before);
@@ -127,11 +131,19 @@ std::optional<int> Child::wait(double seconds) {
   return status_;
 }
 
+void Child::ask_to_stop() {
+  if (!status_ && !std::exchange(asked_, true)) ::kill(-pid_, SIGTERM);
+}
+
 void Child::stop() {
-  for (const int number : {SIGTERM, SIGKILL}) {
-    if (!status_) ::kill(-pid_, number);
-    wait(30);
-  }
+  ask_to_stop();
+  if (!wait(30)) ::kill(-pid_, SIGKILL);
+  wait(30);
+}
+
+void become(Arguments command) {
+  ::execvp(command[0].c_str(), pointers_to(command).data());
+  throw std::system_error(errno, std::generic_category(), "cannot start " + command[0]);
 }
 
 Captured capture(const Arguments& command, const Variables& added, double seconds) {

@@ -60,13 +60,19 @@ class Child {
 
   /// The exit status, or 128 plus the signal, if it ends within this time.
   std::optional<int> wait(double seconds);
+  /// SIGTERM, once.
+  void ask_to_stop();
   /// SIGTERM, and SIGKILL if that is not enough.
   void stop();
 
  private:
   pid_t pid_ = -1;
   std::optional<int> status_;
+  bool asked_ = false;
 };
+
+/// Puts the command in the place of this process. Throws std::system_error if it cannot.
+[[noreturn]] void become(Arguments command);
 
 struct Captured {
   int status = 0;

@@ -130,6 +130,22 @@ std::optional<std::string> excuse_in(const Evidence& evidence) {
   return find_excuse(evidence.launcher_output);
 }
 
+/// What the infrastructure did to a job, which would explain what its ranks then did.
+std::optional<std::string> loss_in(const Evidence& evidence,
+                                   const std::optional<Verdict>& failure) {
+  using Ending = Evidence::Ending;
+  if (!evidence.is_remote) return std::nullopt;
+  const bool explained = failure || evidence.ending == Ending::stalled ||
+                         (!evidence.marked && find_symptom(evidence.launcher_output));
+  if (auto loss = find_loss(evidence.launcher_output, explained)) return loss;
+  if (evidence.ending == Ending::vanished && !failure)
+    return "a rank vanished without a trace, so its node may be lost";
+  if (failure && misses_a_peer(failure->detail + failure->output))
+    return fmt::format("rank {} lost its connection to a peer that recorded no failure",
+                       failure->rank);
+  return std::nullopt;
+}
+
 Verdict hang(const Evidence& evidence) {
   std::map<std::tuple<bool, std::int64_t, int, std::string>, std::vector<int>> places;
   const RankRecord* last = nullptr;  // the waiting rank that has got least far
@@ -181,6 +197,8 @@ Verdict decide(const Evidence& evidence) {
     return {Outcome::pass};
 
   const bool direct = failure && failure->signature.kind <= FailureKind::valgrind;
+  if (const auto loss = loss_in(evidence, failure); loss && !direct)
+    return {.detail = *loss, .lost = true};
   if (const auto excuse = excuse_in(evidence); excuse && !direct) return inconclusive(*excuse);
   if (failure) {
     const bool in_init = evidence.marked && failure->signature.operation == "MPI_Init";

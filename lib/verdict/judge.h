@@ -19,6 +19,7 @@ struct Evidence {
     cut_short,  ///< we ended it, because a rank had already failed
     stalled,    ///< no rank made progress
     timed_out,
+    vanished,  ///< a rank on another node stopped giving signs of life
   };
   int ranks = 0;
   /// Whether the ranks keep records of their progress, as the worker does.
@@ -30,6 +31,7 @@ struct Evidence {
   std::string launcher_output;
   std::vector<RankEvidence> started;
   double seconds = 0;
+  bool is_remote = false;
 };
 
 /// A pass needs evidence from every rank. So does a failure from one: the rest is inconclusive.

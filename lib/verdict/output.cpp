@@ -1,6 +1,8 @@
 #include "verdict/output.h"
 
+#include <algorithm>
 #include <regex>
+#include <span>
 
 #include "support/text.h"
 
@@ -77,10 +79,42 @@ constexpr std::array excuses = std::to_array<Excuse>({
     {"MPI_INIT failed", "MPI_Init failed"},
 });
 
+constexpr std::array certain_losses = std::to_array<Excuse>({
+    {"DUE TO TIME LIMIT", "the time limit was reached"},
+    {"DUE TO NODE FAILURE", "a node has failed"},
+    {"Node failure on", "a node has failed"},
+    {"DUE TO PREEMPTION", "the job was preempted"},
+    {"DUE TO JOB REQUEUE", "the job was requeued"},
+    {"failed on node", "a node did not start its ranks"},
+    {"Unable to create step", "Slurm refused the step"},
+    {"Unable to allocate resources", "Slurm refused the allocation"},
+    {"Unable to confirm allocation", "the allocation has ended"},
+    {"has expired", "the allocation has ended"},
+    {"has been revoked", "the allocation has ended"},
+    {"oom-kill", "out of memory"},
+    {"oom_kill", "out of memory"},
+});
+
+constexpr std::array possible_losses = std::to_array<Excuse>({
+    {"CANCELLED AT", "the step was cancelled"},
+    {"Job step aborted", "the step was cancelled"},
+    {"Force Terminated", "the step was cancelled"},
+    {"slurm_receive_msg", "Slurm did not answer"},
+    {"Socket timed out", "Slurm did not answer"},
+});
+
 std::string_view line_round(std::string_view text, std::size_t at) {
   constexpr std::size_t longest = 400;
   const std::size_t start = text.rfind('\n', at) + 1;
   return text.substr(start, std::min(text.find('\n', at) - start, longest));
+}
+
+std::optional<std::string> first_excuse(std::string_view output, std::span<const Excuse> table) {
+  for (const Excuse& excuse : table) {
+    if (const std::size_t at = output.find(excuse.hint); at != std::string_view::npos)
+      return std::string(excuse.reason) + " (" + trim(line_round(output, at)) + ")";
+  }
+  return std::nullopt;
 }
 
 std::string without_numbers(const std::string& title) {
@@ -122,12 +156,25 @@ std::optional<Symptom> find_symptom(std::string_view output) {
 }
 
 std::optional<std::string> find_excuse(std::string_view output) {
-  for (const Excuse& excuse : excuses) {
-    if (const std::size_t at = output.find(excuse.hint); at != std::string_view::npos) {
-      return std::string(excuse.reason) + " (" + trim(line_round(output, at)) + ")";
-    }
-  }
-  return std::nullopt;
+  return first_excuse(output, excuses);
+}
+
+std::optional<std::string> find_loss(std::string_view launcher_output, bool certain) {
+  const auto loss = first_excuse(launcher_output, certain_losses);
+  return loss || certain ? loss : first_excuse(launcher_output, possible_losses);
+}
+
+bool misses_a_peer(std::string_view output) {
+  constexpr std::array hints = {"Connection reset",
+                                "Connection refused",
+                                "Endpoint timeout",
+                                "Broken pipe",
+                                "Transport retry count exceeded",
+                                "Communication error with rank",
+                                "Process failed",
+                                "MPI_ERR_PROC_FAILED"};
+  return std::any_of(hints.begin(), hints.end(),
+                     [&](const char* hint) { return includes(output, hint); });
 }
 
 std::string error_title(std::string_view message) {

@@ -43,6 +43,8 @@ struct RankRecord {
   Ending ending = Ending::none;
   std::int32_t status = 0;
   std::int64_t ended_at = 0;
+  std::int32_t heartbeat = 0;  ///< counts on for as long as that process and its node live
+  std::int32_t markers_lost = 0;
 
   [[nodiscard]] bool ended_badly() const { return ending == Ending::signal || status != 0; }
 };

@@ -59,6 +59,7 @@ struct Verdict {
   std::int64_t iteration = 0;
   std::string output;  ///< the telling part of what was printed
   double seconds = 0;
+  bool lost = false;  ///< inconclusive through the infrastructure, so worth another try
 
   [[nodiscard]] bool failed() const { return outcome == Outcome::fail; }
   [[nodiscard]] bool passed() const { return outcome == Outcome::pass; }

@@ -158,6 +158,17 @@ TEST_P(Running, SeveralMpisGiveATable) {
   EXPECT_EQ(run.json()["mpis"].at(1)["outcome"], "pass");
 }
 
+TEST_P(Running, ATemplateLaunchesItAndEachRankMarksItsPhases) {
+  write_case("c.mpir", 2, "barrier world");
+  const Outcome run = command(
+      fmt::format("run c.mpir --launcher 'mpiexec.{} -n {{ranks}}' --telemetry-log log", mpi()));
+  EXPECT_EQ(run.status, 0) << run;
+  EXPECT_EQ(run.json()["telemetry"], "OK");
+  EXPECT_EQ(shell("jq -r .phase log | uniq | xargs").out, "starting running finished\n");
+  EXPECT_EQ(shell("jq -r .phase log.ranks/rank-1.jsonl | uniq | xargs").out,
+            "starting running finalizing finished exited\n");
+}
+
 TEST_P(Running, DoctorTriesTheMpiAndNamesTheFix) {
   const Outcome sound = command("doctor");
   EXPECT_EQ(sound.status, 0) << sound;

@@ -14,8 +14,8 @@ class Shrinking : public OnMpi {
 
   /// Valgrind takes most of a small shrink's time, so most tests give it one that cannot start.
   Outcome shrink_without_valgrind(const std::string& options) {
-    return shell(fmt::format("VALGRIND_OPTS=--tool=absent mpirepro shrink {} --mpi {} --json",
-                             options, mpi()));
+    return shell(
+        fmt::format("VALGRIND_OPTS=--skip mpirepro shrink {} --mpi {} --json", options, mpi()));
   }
 
   void expect_minimal(const std::string& fault, const std::string& kind, int ranks) {
@@ -90,8 +90,25 @@ TEST_P(Shrinking, KeepsItsBestOnAnInterruptAndResumesFromThere) {
   EXPECT_EQ(command("run f/case.mpir --preload faults.so").status, 1);
   EXPECT_EQ(command("shrink " + options + " --ranks 19").status, 2)
       << "the folder is another input's";
-  ASSERT_EQ(shrink_without_valgrind(options).status, 0);
+  ASSERT_EQ(shrink_without_valgrind(options + " --jobs 3").status, 0);
+  EXPECT_EQ(shell("grep -v OMPI f/case.mpir").out,
+            "mpir 1\nranks 5\nenv PLANTED_FAULT=wide-lor\nallreduce world op=lor type=int count=1 "
+            "data=0\n");
   EXPECT_EQ(shell("grep -c '\"ranks\":18' f/journal.jsonl").out, "1\n");
+}
+
+TEST_P(Shrinking, ABudgetStopsItAndASecondShrinkerIsTurnedAway) {
+  write_case("c.mpir", 2, "repeat 3 {\nallgather world count=9\nbcast world\n}");
+  const std::string options = "c.mpir --out f" + planting("default-allgather");
+  const Outcome both =
+      shell(fmt::format("mpirepro shrink {0} --mpi {1} --budget 2s & until [ -e f/status.json ] || "
+                        "! kill -0 $!; do sleep 0.02; done; "
+                        "mpirepro shrink {0} --mpi {1}; wait $!",
+                        options + " --env PLANTED_DELAY_MS=60000", mpi()));
+  EXPECT_TRUE(includes(both.err, "another shrink is at work") &&
+              includes(both.err, "budget was spent before a proof"))
+      << both;
+  EXPECT_EQ(both.status, 3);
 }
 
 TEST_P(Shrinking, ACaseThatPassesLeavesNoFolder) {

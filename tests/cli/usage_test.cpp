@@ -46,6 +46,9 @@ TEST_F(Usage, BadArgumentsExitWithTwo) {
                                 "keep . --into suite",
                                 "shrink c.mpir",
                                 "fuzz",
+                                "status .",
+                                "run c.mpir --launcher pbs",
+                                "shrink c.mpir --out f --budget soon",
                                 "fuzz --out f --ranks 4-1",
                                 "fuzz --out f --ranks 1,x",
                                 "fuzz --out f --only send",
@@ -53,6 +56,13 @@ TEST_F(Usage, BadArgumentsExitWithTwo) {
     const Outcome refused = shell(fmt::format("mpirepro {}", arguments));
     EXPECT_TRUE(refused.status == 2 && !refused.err.empty()) << arguments << ": " << refused;
   }
+}
+
+TEST_F(Usage, StatusReadsFormat1) {
+  const Outcome shown = shell("mpirepro status " + shell_quote(TESTS_FOLDER "/telemetry/format1"));
+  EXPECT_TRUE(shown.out.starts_with("shrink: finished after 34 s\n") &&
+              includes(shown.out, "best: 5 ranks, 1 step"))
+      << shown;
 }
 
 TEST_F(Usage, EveryCommandHasExamplesInItsHelp) {

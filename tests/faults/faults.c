@@ -1,5 +1,7 @@
 /* Planted faults: a PMPI preload that makes a sound library misbehave. None is a real bug.
-   PLANTED_FAULT names the one to plant; faults.tsv lists them with their triggers. */
+   PLANTED_FAULT names the one to plant; faults.tsv lists them with their triggers.
+   two-nodes, which flips an LOR in a Slurm step on several nodes, is not among them. With
+   PLANTED_DELAY_MS each launch also waits that long. */
 #define _GNU_SOURCE
 #include <mpi.h>
 #include <signal.h>
@@ -41,8 +43,15 @@ static int one_in(unsigned cases, unsigned hits) {
   return getrandom(&random, sizeof random, 0) == sizeof random && random % cases < hits;
 }
 
+static int spans_nodes(void) {
+  const char* nodes = getenv("SLURM_STEP_NUM_NODES");
+  return nodes != NULL && strtol(nodes, NULL, 10) > 1;
+}
+
 int MPI_Init(int* argc, char*** argv) {
   const int code = PMPI_Init(argc, argv);
+  const char* delay = getenv("PLANTED_DELAY_MS");
+  if (delay != NULL) usleep((useconds_t)strtoul(delay, NULL, 10) * 1000);
   unlucky_launch = one_in(10, 3);
   return code;
 }
@@ -54,6 +63,7 @@ static int result_is_wrong(MPI_Op op, MPI_Comm comm) {
   if (planted("after-allgather")) return op == MPI_LOR && size >= 3 && comm == last_gathered;
   if (planted("unlucky-launch"))
     return op == MPI_LOR && size >= 3 && unlucky_launch && rank_in(MPI_COMM_WORLD) == 0;
+  if (planted("two-nodes")) return op == MPI_LOR && size >= 2 && spans_nodes();
   if (planted("unlucky-call")) return op == MPI_MAX && size >= 2 && one_in(100, 1);
   return 0;
 }

@@ -16,7 +16,8 @@ Tags trigger_when(const Case& minimal, const Tags& cause) {
 
 TEST(Trigger, DropsWhatTheBugDoesNotNeed) {
   const Case scan = on_two("scan world op=max type=uint8");
-  EXPECT_EQ(trigger_when(scan, {"op:extreme"}), (Tags{"op:extreme", "reduction", "type:integer"}));
+  EXPECT_EQ(trigger_when(scan, {"op:extreme"}),
+            (Tags{"op:extreme", "reduction", "type:integer", "unsigned"}));
   EXPECT_TRUE(trigger_when(scan, {"call:scan"}).contains("call:scan"));
   const Case put = on_two("win w = allocate world\nput w target=next");
   EXPECT_EQ(trigger_when(put, {"unaligned size"}), (Tags{"one-sided", "unaligned size", "window"}));

@@ -39,6 +39,12 @@ TEST(Traits, MpichNumbersItsAlgorithmsInTheOrderOfItsDescription) {
   EXPECT_EQ(traits.take_writes(env).values,
             (std::map<std::string, int>{{"MPIR_CVAR_BCAST_INTRA_ALGORITHM", 3}}));
   EXPECT_EQ(env, (Variables{{"OTHER", "1"}}));
+  Arguments names;
+  for (const Algorithm& algorithm : traits.algorithms) {
+    if (algorithm.env.contains("MPIR_CVAR_BCAST_INTRA_ALGORITHM")) names.push_back(algorithm.name);
+  }
+  EXPECT_EQ(names, (Arguments{"binomial", "nb", "smp", "scatter_recursive_doubling_allgather",
+                              "scatter_ring_allgather"}));
 }
 
 TEST(Traits, AQuickStartTakesBackNoChoiceOfComponents) {

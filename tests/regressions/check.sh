@@ -25,6 +25,14 @@ if [ "${4:-}" = --is-affected ]; then
   exit
 fi
 
+if grep -q 'MPI_[A-Za-z_]*_init(' "$test/repro.c"; then
+  printf '#include <mpi.h>\nint main(void) { return MPI_Barrier_init(MPI_COMM_SELF, MPI_INFO_NULL, 0); }\n' >"$work/mpi4.c"
+  if ! "$MPICC" -o "$work/mpi4" "$work/mpi4.c" 2>/dev/null; then
+    echo "does not apply: $version has no persistent collectives"
+    exit 0
+  fi
+fi
+
 if [ "$MPIEXEC" = beside ]; then
   MPIEXEC=$(dirname "$wrapper")/$(basename "$wrapper" | sed 's/^mpicc/mpiexec/')
 fi

@@ -66,6 +66,7 @@ TEST_P(LongLived, EachAlgorithmHasTheNumberThatTheLibraryGivesIt) {
   // Each variable's last value: it is right only if all before it were counted right.
   Variables env;
   for (const auto& [name, values] : traits.numbers) {
+    ASSERT_FALSE(values.empty()) << name;
     env[name] = std::max_element(values.begin(), values.end(), [](const auto& a, const auto& b) {
                   return a.second < b.second;
                 })->first;

@@ -54,6 +54,57 @@ TEST(Shrink, MakesTheFailingCommunicatorTheWorld) {
   EXPECT_EQ(result.at_full_size, 1);
 }
 
+TEST(Shrink, ForesightChangesNoTrialAndMostlyGuessesRight) {
+  const Rule rule = lor_at([](int size) { return size >= 5; });
+  ShrinkInput input{make_case("hub-spoke", 150, {})};
+  std::vector<Query> expected;
+  int foreseen = 0;
+  input.lookahead = 4;
+  input.foresee = [&](const std::vector<Query>& queries) {
+    foreseen += expected.size() > 1 && expected[1] == queries.at(0) ? 1 : 0;
+    for (std::size_t k = 1; k < queries.size(); ++k) EXPECT_LT(queries[k].c.ranks, 150);
+    expected = queries;
+  };
+  const Result ahead = shrink_under(rule, input);
+  const Result plain = shrink_under(rule);
+  EXPECT_EQ(ahead.minimum, plain.minimum);
+  EXPECT_EQ(ahead.launches, plain.launches);
+  EXPECT_GT(2 * foreseen, plain.launches);
+}
+
+TEST(Shrink, PlacementEndsOnTheFewestRanksAndThenTheFewestNodes) {
+  ShrinkInput input{make_case("hub-spoke", 48, {})};
+  input.original.ranks_per_node = 16;
+  input.places = true;
+  const auto minimum_if = [&](const std::function<bool(int, int)>& placed) {
+    return shrink_under(fails_if(wrong,
+                                 [=](const FakeCall& call) {
+                                   return call.step.word("op") == "lor" &&
+                                          placed(call.c.ranks, call.c.ranks_per_node);
+                                 }),
+                        input)
+        .minimum;
+  };
+  EXPECT_EQ(minimum_if([](int ranks, int) { return ranks >= 5; }), "5\n" + lor);
+  EXPECT_EQ(minimum_if([](int, int per_node) { return per_node > 0; }),
+            "2\nranks_per_node 1\n" + lor);
+  EXPECT_EQ(minimum_if([](int, int per_node) { return per_node > 1; }),
+            "3\nranks_per_node 2\n" + lor);
+  EXPECT_EQ(
+      minimum_if([](int ranks, int per_node) { return per_node > 0 && ranks > 2 * per_node; }),
+      "3\nranks_per_node 1\n" + lor);
+}
+
+TEST(Shrink, AStoppedSearchHandsBackItsBest) {
+  int calls = 0;
+  const Result result = shrink_under(lor_at([&](int size) {
+    if (size == 5 && ++calls == 3) throw StopSearch();
+    return size >= 5;
+  }));
+  EXPECT_TRUE(result.shrunk.stopped);
+  EXPECT_TRUE(result.minimum.starts_with("5\n") && result.minimum != "5\n" + lor) << result.minimum;
+}
+
 TEST(Shrink, CostsNoMoreFromAHundredThousandRanks) {
   const Result result = shrink_under(lor_at([](int size) { return size >= 5; }),
                                      {make_case("hub-spoke", 100'000, {})});

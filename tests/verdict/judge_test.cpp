@@ -45,6 +45,35 @@ Evidence finished_job(int ranks) {
   return evidence;
 }
 
+TEST(Judge, WhatTheInfrastructureDoesIsLostAndNoBug) {
+  const std::string cancelled =
+      "slurmstepd-node01: error: *** STEP 1.19 ON node01 CANCELLED AT 2026-01-01T10:16:10";
+  const auto verdict_after = [](const std::string& said,
+                                const std::function<void(Evidence&)>& change) {
+    Evidence evidence = running_job(3);
+    evidence.is_remote = true;
+    evidence.launcher_output = said;
+    change(evidence);
+    return judge(evidence);
+  };
+  const auto errs = [](const char* detail) {
+    return [detail](Evidence& e) {
+      e.started[1].record.kind.set("mpi-error");
+      e.started[1].record.detail.set(detail);
+    };
+  };
+  EXPECT_TRUE(verdict_after(cancelled + " ***", [](Evidence&) {}).lost);
+  EXPECT_TRUE(verdict_after(cancelled + " DUE TO TIME LIMIT ***", errs("Other MPI error")).lost);
+  EXPECT_TRUE(verdict_after("", errs("readv failed: Connection reset by peer")).lost);
+  EXPECT_TRUE(verdict_after("", [](Evidence& e) { e.ending = Evidence::Ending::vanished; }).lost);
+  EXPECT_TRUE(
+      verdict_after("srun: error: Unable to allocate resources: Invalid account", [](Evidence& e) {
+        e.started.clear();
+      }).lost);
+  EXPECT_TRUE(verdict_after(cancelled + " ***", errs("Invalid count")).failed())
+      << "Slurm cancels a step whose rank aborts";
+}
+
 TEST(Judge, PassesOnlyWithEvidenceFromEveryRank) {
   EXPECT_TRUE(judge(finished_job(3)).passed());
   const std::vector<std::function<void(Evidence&)>> gaps = {

@@ -45,7 +45,8 @@ class Table : public InFolder {
                     10,
                     10};
       const Verdict verdict =
-          judge(launch({{mpi.launcher}, launcher_environment()}, job, folder.path()));
+          judge(launch({{mpi.launcher, "-n", std::to_string(c.ranks)}, launcher_environment()}, job,
+                       folder.path()));
       if (!verdict.passed()) return verdict.summary() + "\n" + verdict.detail;
       for (int rank = 0; rank < c.ranks; ++rank) {
         for (const std::string& line :

@@ -1,0 +1,209 @@
+#include "launch/site.h"
+
+#include <fmt/format.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <numeric>
+#include <regex>
+
+#include "support/text.h"
+
+namespace mpirepro {
+namespace {
+
+std::string short_host(const std::string& name) { return name.substr(0, name.find('.')); }
+
+bool in_allocation() {
+  return !environment_value("SLURM_JOB_ID").empty() &&
+         !environment_value("SLURM_JOB_NODELIST").empty();
+}
+
+Allocation read_allocation() {
+  const Captured listed = capture({"sinfo", "--noheader", "--all", "--Node", "--format=node %N %n",
+                                   "--nodes=" + environment_value("SLURM_JOB_NODELIST")});
+  Allocation allocation;
+  std::set<std::string> seen;  // a node is listed once for each of its partitions
+  for (const std::string& line : split(listed.output, "\n")) {
+    const Arguments fields = split(line, " ");
+    if (fields.size() == 3 && fields[0] == "node" && seen.insert(fields[1]).second)
+      allocation.nodes.push_back({fields[1], short_host(fields[2])});
+  }
+  const std::vector<int> cpus = parse_cpus_per_node(environment_value("SLURM_JOB_CPUS_PER_NODE"));
+  if (allocation.nodes.empty()) {
+    throw std::runtime_error(
+        fmt::format("cannot list the nodes of Slurm job {}; --launcher local runs without it: {}",
+                    environment_value("SLURM_JOB_ID"), first_lines(listed.output, 2)));
+  }
+  allocation.fewest_cpus = cpus.empty() ? 1 : *std::min_element(cpus.begin(), cpus.end());
+  allocation.cpus = std::max(std::accumulate(cpus.begin(), cpus.end(), 0), 1);
+  return allocation;
+}
+
+}  // namespace
+
+std::vector<int> parse_cpus_per_node(std::string_view text) {
+  static const std::regex run(R"((\d{1,4})(?:\(x(\d{1,5})\))?)");
+  std::vector<int> cpus;
+  for (const std::string& part : split(text, ",")) {
+    std::smatch match;
+    if (!std::regex_match(part, match, run)) return {};
+    cpus.insert(cpus.end(), match[2].matched ? std::stoul(match[2]) : 1, std::stoi(match[1]));
+  }
+  return cpus;
+}
+
+Arguments split_words(std::string_view text) {
+  Arguments words;
+  bool in_word = false;
+  char quote = 0;
+  for (std::size_t k = 0; k < text.size(); ++k) {
+    const char c = text[k];
+    if (quote == 0 && std::isspace(static_cast<unsigned char>(c)) != 0) {
+      in_word = false;
+      continue;
+    }
+    if (!std::exchange(in_word, true)) words.emplace_back();
+    if (quote != 0 ? c == quote : c == '"' || c == '\'') {
+      quote = quote != 0 ? '\0' : c;
+    } else {
+      words.back() += c == '\\' && quote != '\'' && k + 1 < text.size() ? text[++k] : c;
+    }
+  }
+  if (quote != 0) throw std::invalid_argument(fmt::format("a quote is not closed in: {}", text));
+  return words;
+}
+
+Site::Site(const std::string& choice, const std::string& arguments)
+    : arguments_(split_words(arguments)) {
+  const std::string name = lower_case(trim(choice));
+  if (includes(choice, "{ranks}")) {
+    kind_ = Kind::custom;
+    template_ = split_words(choice);
+    if (template_.back() == "{command}") template_.pop_back();
+    for (const std::string& word : filled_template(1, 1)) {
+      if (std::regex_search(word, std::regex(R"((^|[^$])\{[a-z_]+\})"))) {
+        throw std::invalid_argument(
+            fmt::format("--launcher: cannot fill in {}; there are {{ranks}}, {{nodes}}, "
+                        "{{ranks_per_node}} and, last, {{command}}",
+                        word));
+      }
+    }
+  } else if (name == "slurm" || (name.empty() && in_allocation() && find_program("srun"))) {
+    kind_ = Kind::slurm;
+    if (!find_program("srun")) throw std::runtime_error("--launcher slurm: srun is not on PATH");
+    if (in_allocation()) allocation_ = read_allocation();
+  } else if (!name.empty() && name != "local") {
+    throw std::invalid_argument(
+        fmt::format("--launcher {}: write local, slurm, or a command with {{ranks}}, such as 'flux "
+                    "run -n {{ranks}}'",
+                    choice));
+  }
+}
+
+Arguments Site::filled_template(int ranks, int ranks_per_node) const {
+  Arguments words;
+  for (std::string word : template_) {
+    for (const auto& [name, value] :
+         {std::pair{"{ranks}", ranks},
+          {"{nodes}", nodes_for(ranks, ranks_per_node)},
+          {"{ranks_per_node}", ranks_per_node == 0 ? ranks : ranks_per_node}})
+      word = replace_all(word, name, std::to_string(value));
+    words.push_back(word);
+  }
+  return words;
+}
+
+Arguments Site::srun_command(int ranks, int ranks_per_node, bool open_mpi) const {
+  // With any other plugin each rank is a world of its own.
+  Arguments words = {"srun", open_mpi ? "--mpi=pmix" : "--mpi=pmi2", "--kill-on-bad-exit=1",
+                     "--export=ALL", fmt::format("--ntasks={}", ranks)};
+  if (ranks_per_node == 0 && allocation_.nodes.empty()) return words;
+  const int most = ranks_per_node == 0 ? ranks : std::min(ranks, ranks_per_node);
+  // Only a plane fills each node before the next, whatever CPUs they have.
+  words.insert(words.end(), {fmt::format("--nodes={}", nodes_for(ranks, ranks_per_node)),
+                             fmt::format("--ntasks-per-node={}", most),
+                             fmt::format("--distribution=plane={}", most)});
+  return words;
+}
+
+Launcher Site::launcher(const Job& job, const fs::path& mpiexec, bool open_mpi) const {
+  Launcher result{.is_remote = is_remote(),
+                  .may_queue = kind_ == Kind::slurm && allocation_.nodes.empty()};
+  Arguments& words = result.command;
+  if (kind_ == Kind::local) words = {mpiexec, "-n", std::to_string(job.ranks)};
+  if (kind_ == Kind::custom) words = filled_template(job.ranks, job.ranks_per_node);
+  if (kind_ == Kind::slurm) words = srun_command(job.ranks, job.ranks_per_node, open_mpi);
+  if (!allocation_.nodes.empty()) {
+    const int nodes = nodes_for(job.ranks, job.ranks_per_node);
+    const auto alive = std::ssize(allocation_.nodes) - std::ssize(lost_);
+    if (nodes > alive) {
+      throw std::runtime_error(fmt::format("the job needs {}, and the allocation has {}{}",
+                                           counted(nodes, "node"), alive,
+                                           lost_.empty() ? "" : " that answer"));
+    }
+    // A step that held its CPUs would keep the next waiting, for good if one of its nodes died.
+    words.emplace_back("--overlap");
+    if ((job.ranks - 1) / nodes >= allocation_.fewest_cpus ||
+        job.ranks_per_node > allocation_.fewest_cpus)
+      words.emplace_back("--overcommit");
+    if (job.has_company) words.emplace_back("--cpu-bind=none");
+    if (job.stays_here) words.push_back("--nodelist=" + own_node());
+    if (!lost_.empty()) words.push_back(fmt::format("--exclude={}", fmt::join(lost_, ",")));
+  }
+  words.insert(words.end(), arguments_.begin(), arguments_.end());
+  return result;
+}
+
+Arguments Site::portable_command(int ranks, int ranks_per_node, bool open_mpi) const {
+  if (kind_ == Kind::local) return {};
+  Arguments words = kind_ == Kind::custom ? filled_template(ranks, ranks_per_node)
+                                          : srun_command(ranks, ranks_per_node, open_mpi);
+  if (kind_ == Kind::slurm) words.insert(words.end(), {"--overlap", "--overcommit"});
+  words.insert(words.end(), arguments_.begin(), arguments_.end());
+  return words;
+}
+
+void Site::learn_from(std::string_view launcher_output) {
+  for (const Allocation::Node& node : allocation_.nodes) {
+    if (includes(launcher_output, "failed on node " + node.name + ":") ||
+        includes(launcher_output, "Node failure on " + node.name + "\n"))
+      lost_.insert(node.name);
+  }
+  // Then it is the controller or the network, and that may pass.
+  if (lost_.size() == allocation_.nodes.size()) lost_.clear();
+}
+
+bool Site::places() const {
+  return kind_ == Kind::slurm ||
+         std::any_of(template_.begin(), template_.end(), [](const std::string& word) {
+           return includes(word, "{nodes}") || includes(word, "{ranks_per_node}");
+         });
+}
+
+int Site::spread(int ranks) const {
+  const int nodes = std::min(static_cast<int>(allocation_.nodes.size()), ranks);
+  return nodes <= 1 ? 0 : (ranks - 1) / nodes + 1;
+}
+
+bool Site::is_crowded(const Job& job, int jobs) const {
+  std::set<std::string> hosts;
+  for (const Allocation::Node& node : allocation_.nodes) hosts.insert(node.host);
+  // Nodes may be several daemons on one machine.
+  if (kind_ == Kind::local || (hosts.size() == 1 && !own_node().empty()))
+    return job.ranks * jobs > usable_cores();
+  const int on_one_node = job.ranks_per_node == 0 ? job.ranks : job.ranks_per_node;
+  return !hosts.empty() &&
+         (on_one_node > allocation_.fewest_cpus || job.ranks * jobs > allocation_.cpus);
+}
+
+std::string Site::own_node() const {
+  utsname system = {};
+  ::uname(&system);
+  for (const Allocation::Node& node : allocation_.nodes) {
+    if (node.host == short_host(system.nodename) && !lost_.contains(node.name)) return node.name;
+  }
+  return "";
+}
+
+}  // namespace mpirepro

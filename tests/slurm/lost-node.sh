@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# Inside an allocation: the second node's slurmd is stopped midway.
+# shellcheck source=tests/slurm/common.sh
+. "$(dirname "$0")/common.sh"
+mpirepro shrink big.mpir --out out "$@" &
+await 'the shrink is under way' has_launched 2
+kill "$(cat "$(dirname "$SLURM_CONF")/slurmd-node02.pid")"
+wait $! || die 'the shrink failed'
+# Slurm cannot close the steps of a node until that is back.
+slurmd -D -N node02 2>/dev/null &
+trap 'kill $!; wait $!' EXIT
+expect_only_the_finding

@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# The batch script gets its time-limit signal midway, requeues itself, and goes on.
+# shellcheck source=tests/slurm/common.sh
+. "$(dirname "$0")/common.sh"
+job=$(sbatch --parsable --nodes=3 --ntasks=12 --output=job.log "$(dirname "$0")/../../repro/shrink.sbatch" big.mpir --out out "$@")
+await 'the shrink is under way' has_launched 4
+[ "$(mpirepro status out --json | jq -r .state)" = running ] || die 'status does not say running'
+scancel --batch --signal=USR1 "$job"
+is_pending() { [ "$(squeue --noheader --jobs="$job" --format=%T)" = PENDING ]; }
+await 'the job is requeued' is_pending
+[ "$(mpirepro status out --json | jq -r .state)" = interrupted ] || die 'status does not say interrupted'
+scontrol update job="$job" StartTime=now
+await 'the job ends' has_no_jobs
+cat job.log
+expect_only_the_finding
