@@ -29,9 +29,10 @@ Grammar grammar_for(Runner& runner, const Plan& plan) {
 }  // namespace
 
 Campaign::Campaign(Runner& runner, Plan plan, Observer observer)
-    : plan_(std::move(plan)),
+    : runner_(runner),
+      plan_(std::move(plan)),
       observer_(std::move(observer)),
-      traits_(runner.traits()),
+
       grammar_(grammar_for(runner, plan_)),
       plain_(plain_part_of(grammar_)),
       this_round_(grammar_),
@@ -92,7 +93,14 @@ void Campaign::test(std::string_view input, std::span<std::uint8_t, counter_coun
   if (probing && plan_.effort.may_probe && c.instruments.under == Under::nothing)
     c.instruments.heap_probe = true;
 
+  // A quick start hides some bugs, so every other round does without.
+  runner_.start_quickly((cycle() + round_ % plan_.sizes.size()) % 2 == 0);
+  const double starting_before = sessions_.seconds_starting();
   const Verdict verdict = sessions_.run(c);
+  // A failure's own time, and the start of the ranks that it ended, are not time between failures.
+  if (std::exchange(after_triage_, false))
+    statistics_.seconds_in_triage += sessions_.seconds_starting() - starting_before;
+  if (verdict.failed()) statistics_.seconds_in_triage += verdict.seconds;
   if (verdict.outcome == Outcome::inconclusive) return note_inconclusive(verdict);
   inconclusive_in_a_row_ = 0;
   Coverage& coverage = sessions_.coverage;
@@ -129,7 +137,7 @@ void Campaign::note_inconclusive(const Verdict& verdict) {
 void Campaign::choose_algorithms() {
   const auto is_writable = [&](const Algorithm& algorithm) {
     Variables env = algorithm.env;
-    traits_.take_writes(env);
+    runner_.traits().take_writes(env);
     return std::none_of(env.begin(), env.end(),
                         [](const auto& setting) { return forces_algorithm(setting.first); });
   };
@@ -149,6 +157,7 @@ void Campaign::in_triage(const std::function<void()>& work) {
   work();
   sessions_.coverage.wanted = plan_.coverage;
   statistics_.seconds_in_triage += std::exchange(in_triage_, std::nullopt)->seconds();
+  after_triage_ = true;
   observer_.status("");
 }
 

@@ -20,7 +20,7 @@ struct Plan {
 
 struct Statistics {
   std::int64_t executions = 0;
-  double seconds_in_triage = 0;
+  double seconds_in_triage = 0;  ///< with the failing cases, and the restarts after them
   double seconds = 0;
   std::int64_t functions = 0;
   std::int64_t functions_watched = 0;
@@ -56,9 +56,10 @@ class Campaign {
   void end_round(const Case& last);
   [[nodiscard]] int ranks() const { return plan_.sizes[round_ % plan_.sizes.size()]; }
 
+  Runner& runner_;
   Plan plan_;
   Observer observer_;
-  const Traits& traits_;
+
   Grammar grammar_;  ///< all that the library has
   Grammar plain_;
   Grammar this_round_;
@@ -66,6 +67,7 @@ class Campaign {
   Triage triage_;
   Stopwatch clock_;
   std::optional<Stopwatch> in_triage_;
+  bool after_triage_ = false;
   Statistics statistics_;
   std::vector<bool> features_seen_ = std::vector<bool>(coverage_slots);
   std::pair<std::string, Case> latest_;  ///< the last mutation, which need not be parsed

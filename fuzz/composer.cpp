@@ -86,7 +86,8 @@ Step Composer::type_constructor(const Datatype& base) {
   if (step.is("contiguous")) step.set("count", some());
   if (step.is("vector")) {
     const int length = few();
-    step.set("count", some());
+    // A library may walk every empty block, for longer than a hang takes.
+    step.set("count", length == 0 ? Expr(few()) : some());
     step.set("length", Expr(length));
     step.set("stride", Expr((length + few()) * (dice_.chance(0.15) ? -1 : 1)));
   }

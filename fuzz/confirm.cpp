@@ -61,7 +61,11 @@ std::optional<Failing> confirm_with_history(Runner& runner, Sessions& sessions,
   }
   Case all = in_sequence(history);
   for (const Case& c : history) all.env.insert(c.env.begin(), c.env.end());
-  return launch_fails(runner, repair(std::move(all)));
+  all = repair(std::move(all));
+  Case unprobed = all;
+  unprobed.instruments.heap_probe = false;
+  auto failing = launch_fails(runner, unprobed);
+  return failing || unprobed == all ? failing : launch_fails(runner, all);
 }
 
 }  // namespace mpirepro::fuzz

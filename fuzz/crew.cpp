@@ -188,7 +188,7 @@ Result run_crew(Runner& runner, const Plan& plan, int jobs, double seconds,
         "clang libclang-rt-dev), then configure and build again");
   }
   const Descriptor lock = claim(plan.folders, runner);
-  runner.start_quickly();
+  runner.start_quickly(true);
   runner.dispatcher().workspace();  // made here, so that it is also removed here
   std::list<Member> crew;
   for (Plan own = plan; own.job < jobs; ++own.job, ++own.seed) crew.emplace_back(runner, own);

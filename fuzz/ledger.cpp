@@ -41,6 +41,12 @@ Known read_known(const fs::path& folder) {
   }
 }
 
+fs::path unused_name(const fs::path& parent, const std::string& name) {
+  fs::path path = parent / name;
+  for (int k = 2; fs::exists(path); ++k) path = parent / fmt::format("{}-{}", name, k);
+  return path;
+}
+
 /// The last section of report.md is rewritten whenever the list grows.
 void write_variants(const fs::path& folder, ordered_json found, const Variants& also) {
   constexpr std::string_view heading = "\n## Also shows with\n";
@@ -109,8 +115,7 @@ Known& Ledger::admit(const fs::path& draft, const Tags& trigger, const Particula
   }
   name = replace_all(name + found["kind"].get<std::string>(), "_", "-");
   write_variants(draft, found, also);
-  fs::path folder = folder_ / name;
-  for (int k = 2; fs::exists(folder); ++k) folder = folder_ / fmt::format("{}-{}", name, k);
+  const fs::path folder = unused_name(folder_, name);
   fs::rename(draft, folder);
   return entries.emplace_back(read_known(folder));
 }
@@ -120,6 +125,18 @@ void Ledger::add_variant(Known& known, const Particulars& particulars) const {
   for (const auto& [key, value] : particulars) known.also[key].insert(value);
   if (fs::exists(known.folder))
     write_variants(known.folder, read_finding(known.folder), known.also);
+}
+
+void Ledger::merge(const Known& special, Known& general) const {
+  if (!fs::exists(special.folder)) return;
+  for (const auto& [key, values] : special.also) {
+    for (const std::string& value : values) {
+      if (general.also.contains(key)) add_variant(general, {{key, value}});
+    }
+  }
+  make_folder(general.folder / "special-cases");
+  fs::rename(special.folder,
+             unused_name(general.folder / "special-cases", special.folder.filename()));
 }
 
 bool Ledger::steers_from(const std::vector<Profile>& profiles) const {

@@ -40,6 +40,9 @@ class Ledger {
   /// Lists these in the finding as showing its bug too.
   void add_variant(Known& known, const Particulars& particulars) const;
 
+  /// Moves a finding into the folder of a more general one. The caller drops its entry.
+  void merge(const Known& special, Known& general) const;
+
   /// Whether a case would only meet again something that has had its share of the time.
   [[nodiscard]] bool steers_from(const std::vector<Profile>& profiles) const;
   /// Meeting it has cost so many seconds. The more often that happens, the longer it is avoided.

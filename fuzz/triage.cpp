@@ -43,6 +43,10 @@ void Triage::take(const Failing& suspect) {
                       (ranks_died ? sessions_.seconds_starting() / sessions_.starts() : 0);
   Known* known = explain(suspect);
   if (known == nullptr) known = dismiss_refusal(suspect);
+  if (known == nullptr && !runner_.starts_quickly()) {
+    runner_.start_quickly(true);
+    runner_.start_quickly(runner_.run(suspect.c, {.hasty = true}).failed());
+  }
   if (known == nullptr && postpone(suspect, loss)) return;
   if (known == nullptr) {
     known = examine(suspect);
@@ -111,8 +115,10 @@ void Triage::catch_up() {
   const Waiting next = std::move(backlog_.extract(backlog_.begin()).mapped());
   ledger.refresh();
   Verdict verdict{Outcome::pass};
-  for (int tries = 0; tries < 4 && verdict.passed(); ++tries)
+  for (int tries = 0; tries < 4 && verdict.passed(); ++tries) {
+    runner_.start_quickly(tries < 2);
     verdict = runner_.run(next.c, {.hasty = true});
+  }
   if (verdict.failed() && explain({next.c, verdict}) == nullptr) {
     if (Known* known = resolve({next.c, verdict})) ledger.charge(*known, verdict.seconds);
     sessions_.drop_all();
@@ -205,6 +211,7 @@ Known* Triage::examine(const Failing& suspect) {
 Known* Triage::resolve(const Failing& confirmed) {
   observer_.status("shrinking " + confirmed.verdict.signature.text());
   sessions_.drop_all();
+  shrinking_ = {};
   // A race strikes at another pass of its loop each time, and mostly on ranks that are new.
   if (const auto& steps = confirmed.c.steps;
       steps.size() == 1 && steps[0].is("repeat") && confirmed.verdict.step > 0) {
@@ -248,12 +255,11 @@ Shrunk Triage::minimise(const Failing& confirmed, Way way) {
   std::map<std::string, std::string> true_titles;
   // One failure must not keep the fuzzer from the rest, so a slow search stops short of the
   // minimum.
-  const Stopwatch clock;
   const double most_seconds =
       std::max(40.0, 120 * sessions_.seconds_starting() / sessions_.starts());
   const auto trial = [&](Manner manner) -> Trial {
     return [&, manner](const Case& c) -> Verdict {
-      if (clock.seconds() > most_seconds) throw StopSearch();
+      if (shrinking_.seconds() > most_seconds) throw StopSearch();
       const std::vector<Profile> profiles = profiles_of(c, grammar_);
       if (std::any_of(others.begin(), others.end(),
                       [&](const Known* k) { return any_has(profiles, k->trigger); }))
@@ -281,6 +287,25 @@ Shrunk Triage::minimise(const Failing& confirmed, Way way) {
       failing.verdict.signature.title = title->second;
   }
   return shrunk;
+}
+
+/// Had this bug been found first, these would have counted as sightings of it.
+void Triage::absorb_special_cases(Known& general) {
+  std::erase_if(ledger.entries, [&](const Known& other) {
+    const Profile culprit = other.folder.empty() ? Profile() : culprit_of(other.minimal, grammar_);
+    if (&other == &general || general.flaky || other.symptoms != general.symptoms ||
+        other.folder.empty() || !Profile{.tags = other.trigger}.has(general.trigger) ||
+        !has_symptoms(
+            general,
+            runner_.run(transplant(general.minimal, relevant(culprit.particulars, general.trigger),
+                                   grammar_),
+                        {.hasty = true})))
+      return false;
+    ledger.merge(other, general);
+    observer_.note(fmt::format("{} is a special case of that, and is now inside it",
+                               other.folder.filename().string()));
+    return true;
+  });
 }
 
 Known* Triage::record(const Shrunk& shrunk, bool trusts_sessions) {
@@ -325,7 +350,11 @@ Known* Triage::record(const Shrunk& shrunk, bool trusts_sessions) {
     throw;
   }
   publish();
-  if (known != nullptr) return known;
+  if (known != nullptr) {
+    // With preloads, one finding may be theirs and the other the library's.
+    if (runner_.settings().preloads.empty()) absorb_special_cases(*known);
+    return known;
+  }
   const fs::path file = folders_.unproven / (digest(print_case(minimal.c)) + ".mpir");
   write_file(file, print_case(minimal.c));
   observer_.note(fmt::format("no C program shows {}; the case is {}", signature, file.string()));

@@ -52,6 +52,7 @@ class Triage {
   Known* resolve(const Failing& confirmed);
   enum class Way : std::uint8_t { on_long_lived_ranks, afresh, afresh_in_a_loop };
   Shrunk minimise(const Failing& confirmed, Way way);
+  void absorb_special_cases(Known& general);
   Known* record(const Shrunk& shrunk, bool trusts_sessions);
 
   Runner& runner_;
@@ -60,7 +61,7 @@ class Triage {
   const Folders& folders_;
   Effort effort_;
   Observer observer_;
-  Stopwatch clock_;
+  Stopwatch clock_, shrinking_;
   std::multimap<int, Waiting> backlog_;  ///< the most urgent first
   double head_start_ = 10;  ///< seconds that the search gets before the backlog gets any
   double seconds_on_backlog_ = 0;

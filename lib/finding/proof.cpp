@@ -158,8 +158,12 @@ std::optional<Proof> prove(Runner& runner, const Shrunk& shrunk, bool sparing) {
   std::vector<Failing> sources = {shrunk.history.back()};
   if (shrunk.looped) sources = with_other_loops(sources[0]);
   const std::size_t minimal_sources = sources.size();
-  // Then back through the history, in growing strides.
-  for (std::size_t back = 1; back < shrunk.history.size(); back *= 2)
+  // Then back through the history, in growing strides. But a hang that the minimum does not show
+  // was a slow call, and a larger case would only be slower.
+  const bool hangs = sources[0].verdict.signature.kind == FailureKind::hang;
+  // So may the best of a search that was stopped on the way down.
+  if (hangs && shrunk.stopped && runner.run(sources[0].c).passed()) return std::nullopt;
+  for (std::size_t back = 1; !hangs && back < shrunk.history.size(); back *= 2)
     sources.push_back(shrunk.history[shrunk.history.size() - 1 - back]);
 
   std::optional<Proof> best;

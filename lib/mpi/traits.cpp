@@ -136,7 +136,7 @@ Variables quick_start_settings(const Traits& traits) {
   for (const char* devices : {"/sys/class/infiniband", "/sys/class/cxi"}) {
     if (fs::directory_iterator(devices, ignored) != fs::directory_iterator()) return {};
   }
-  Variables env = {{"UCX_MEM_EVENTS", "no"}};
+  Variables env = {{"UCX_MEM_EVENTS", "no"}, {"HWLOC_COMPONENTS", "-pci,-linuxio"}};
   for (const auto& [framework, chosen] : traits.selections) {
     const std::string variable = std::string(mca_prefix) + framework;
     if (!chosen.empty() && !chosen.starts_with('^')) continue;

@@ -44,8 +44,9 @@ struct Traits {
   Writes take_writes(Variables& env) const;
 };
 
-/// On a machine with no fast network: settings that only stop the library from looking for one,
-/// which is most of a small job's start. None takes back a choice of the user's or the site's.
+/// On a machine with no fast network: settings that stop the library from preparing for one, which
+/// is most of a small job's start. None takes back a choice of the user's or the site's, but they
+/// do hide some bugs.
 Variables quick_start_settings(const Traits& traits);
 
 /// Reads the output of the worker's --describe.

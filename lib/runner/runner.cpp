@@ -77,8 +77,10 @@ Case Runner::placed(Case c) const {
   return c;
 }
 
-void Runner::start_quickly() {
-  haste_.merge(quick_start_settings(parse_traits(description_of(mpi_, true))));
+void Runner::start_quickly(bool wanted) {
+  if (!quick_settings_)
+    quick_settings_ = quick_start_settings(parse_traits(description_of(mpi_, true)));
+  starts_quickly_ = wanted;
 }
 
 Runner Runner::on(Installation other) const {
@@ -178,8 +180,12 @@ std::unique_ptr<RunningJob> Runner::start(const Outline& outline, const fs::path
     job.command.push_back("--suppressions=" + valgrind_suppressions().string());
   }
   outline.prepare(job, folder);
-  for (const auto& [name, value] : outline.manner.hasty ? haste_ : Variables())
-    add_default(job, name, value);
+  if (outline.manner.hasty) {
+    add_default(job, "UCX_HANDLE_ERRORS",
+                "none");  // its backtrace takes seconds, and only a report needs one
+    for (const auto& [name, value] : starts_quickly_ ? *quick_settings_ : Variables())
+      add_default(job, name, value);
+  }
   if (setup.malloc_checks && !checking_allocator().empty())
     job.preloads.emplace_back(checking_allocator());
   // Open MPI's own launcher sees to that for a job that is alone.

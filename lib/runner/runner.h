@@ -64,8 +64,9 @@ class Runner {
   /// settings and instruments of `shell`. Throws std::runtime_error if they cannot be started.
   std::unique_ptr<RunningJob> serve(const Case& shell, bool preloads, const fs::path& mailbox);
 
-  /// From now on hasty launches and long-lived ranks get `quick_start_settings`.
-  void start_quickly();
+  /// Whether hasty launches and long-lived ranks get `quick_start_settings` from now on.
+  void start_quickly(bool wanted);
+  [[nodiscard]] bool starts_quickly() const { return starts_quickly_; }
 
   /// A runner for another MPI, with this one's dispatcher and without its preloads.
   [[nodiscard]] Runner on(Installation other) const;
@@ -94,9 +95,8 @@ class Runner {
   std::shared_ptr<Dispatcher> dispatcher_;
   std::string key_prefix_;  ///< tells this runner's launches from those of the one that made it
   std::optional<Traits> traits_;
-  /// For hasty launches. UCX takes seconds over the backtrace of a crash, which only a report
-  /// needs.
-  Variables haste_ = {{"UCX_HANDLE_ERRORS", "none"}};
+  std::optional<Variables> quick_settings_;
+  bool starts_quickly_ = false;
   std::map<Arguments, fs::path> workers_;         ///< by compiler flags
   std::pair<std::string, std::string> compiled_;  ///< the last program's identity and executable
 };

@@ -11,7 +11,10 @@ class Session {
  public:
   /// `shell` is a case without steps, with the settings that must be given at launch.
   Session(Runner& runner, Case shell_, bool preloads_)
-      : shell(std::move(shell_)), preloads(preloads_), runner_(runner) {}
+      : shell(std::move(shell_)),
+        preloads(preloads_),
+        quick(runner.starts_quickly()),
+        runner_(runner) {}
 
   Verdict start(const Coverage& coverage) {
     job_.reset();
@@ -81,7 +84,7 @@ class Session {
   [[nodiscard]] bool is_alive() const { return job_ != nullptr; }
 
   const Case shell;
-  const bool preloads;
+  const bool preloads, quick;
   std::vector<std::string> history;
 
  private:
@@ -135,7 +138,7 @@ Verdict Sessions::run(const Case& c, Manner manner) {
   Case shell{c.ranks, c.ranks_per_node, c.env, c.instruments};
   const Traits::Writes writes = runner_.traits().take_writes(shell.env);
   const auto found = std::find_if(pool_.begin(), pool_.end(), [&](const Session& s) {
-    return s.shell == shell && s.preloads == manner.preloads;
+    return s.shell == shell && s.preloads == manner.preloads && s.quick == runner_.starts_quickly();
   });
   if (found == pool_.end()) {
     int idle = 0;
