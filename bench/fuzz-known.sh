@@ -20,7 +20,7 @@ tail -n +2 "$(dirname "$0")/known-bugs.tsv" | while IFS=$'\t' read -r bug librar
     jq -e --arg tags "$tags" --arg listed "$listed" '
       ($tags | split(",")) - .trigger == [] and ($listed == "" or any(.also[][]; . == $listed))' \
       "$finding/finding.json" >/dev/null || continue
-    sed -n "s/^\[ *\([0-9]*\)\.[0-9] s\] found $(basename "$finding"):.*/\1/p" "$out/log"
+    sed -n "s/^\[ *\([0-9]*\)\.[0-9] s\] found $(basename "$finding"):.*/\1/p" "$out/log" | tail -n 1
   done | sort -n)
   echo "| $bug | $(head -n 1 <<<"${times:-not found}") | $(grep -c . <<<"$times") |"
 done

@@ -310,6 +310,9 @@ void Triage::absorb_special_cases(Known& general) {
 
 Known* Triage::record(const Shrunk& shrunk, bool trusts_sessions) {
   const Failing& minimal = shrunk.history.back();
+  if (Known* known = dismiss_refusal(minimal)) return known;
+  // With preloads, a library's bug must not answer for one of theirs.
+  if (Known* known = runner_.settings().preloads.empty() ? explain(minimal) : nullptr) return known;
   const Symptoms symptoms = symptoms_of(minimal.verdict.signature.kind);
   const Profile culprit = culprit_of(minimal.c, grammar_);
   const Tags trigger = trigger_of(minimal.c, grammar_, [&](const Case& c) {
@@ -342,7 +345,8 @@ Known* Triage::record(const Shrunk& shrunk, bool trusts_sessions) {
   };
   try {
     Effort effort = effort_;
-    if (trusts_sessions && symptoms != Symptoms::corruption)
+    // A preload may go by the environment, which long-lived ranks do not change.
+    if (trusts_sessions && symptoms != Symptoms::corruption && runner_.settings().preloads.empty())
       effort.screen = [&](const Case& c) { return sessions_.run(c); };
     conclude(runner_, shrunk, draft, effort, {observer_.status, observer_.status});
   } catch (const Interrupted&) {

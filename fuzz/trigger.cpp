@@ -102,13 +102,12 @@ Tags trigger_of(const Case& minimal, const Grammar& grammar,
 }
 
 bool same_trigger(const Tags& a, const Tags& b) {
-  const auto for_any_call = [](Tags tags) {
-    std::erase_if(tags, [](const std::string& tag) {
-      return tag.starts_with("call:") || tag.starts_with("win:");
-    });
-    return tags;
-  };
-  return a == b || for_any_call(a) == b || a == for_any_call(b);
+  const Tags& general = a.size() < b.size() ? a : b;
+  const Tags& special = a.size() < b.size() ? b : a;
+  return std::includes(special.begin(), special.end(), general.begin(), general.end()) &&
+         std::all_of(special.begin(), special.end(), [&](const std::string& tag) {
+           return general.contains(tag) || tag.starts_with("call:") || tag.starts_with("win:");
+         });
 }
 
 Particulars relevant(Particulars particulars, const Tags& trigger) {

@@ -13,13 +13,18 @@ endfunction()
 
 # These need no MPI.
 test_program(unit_tests case/errors_test.cpp case/text_test.cpp emit/emit_test.cpp
-             fuzz/ledger_test.cpp fuzz/mutator_test.cpp fuzz/trigger_test.cpp
+             finding/blame_test.cpp fuzz/ledger_test.cpp fuzz/mutator_test.cpp fuzz/trigger_test.cpp
              launch/site_test.cpp model/versions_test.cpp telemetry/monitor_test.cpp
              mpi/traits_test.cpp runner/journal_test.cpp shrink/shrink_test.cpp
              verdict/judge_test.cpp workloads/workloads_test.cpp)
 target_link_libraries(unit_tests PRIVATE mpirepro::worker rapidcheck)
 add_test(NAME unit COMMAND unit_tests)
-set_tests_properties(unit PROPERTIES LABELS unit ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
+set(unit_settings "RC_PARAMS=seed=1 max_success=300")
+if(MPIREPRO_SANITIZE)
+  # Unoptimised and sanitized, the tests of sheer size take minutes and run no other code.
+  set(unit_settings "RC_PARAMS=seed=1 max_success=60" "GTEST_FILTER=-*HundredThousand*:*ChangedLater")
+endif()
+set_tests_properties(unit PROPERTIES LABELS unit ENVIRONMENT "${unit_settings}")
 
 test_program(command_tests cli/fuzz_test.cpp cli/run_test.cpp cli/shrink_test.cpp cli/usage_test.cpp
              runner/sessions_test.cpp slurm/slurm_test.cpp support/with_mpi.cpp worker/table_test.cpp)

@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <bit>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "case/analysis.h"
 #include "case/limits.h"
 #include "case/line_reader.h"
 #include "case/order.h"
@@ -13,6 +15,20 @@
 #include "support/text.h"
 
 namespace mpirepro {
+namespace {
+
+/// Whether all that is unusual about its calls is a size that is no power of two.
+bool is_plain_on_odd_size(const Case& c) {
+  bool odd = false;
+  for (const Facts& facts : analyse(c).steps) {
+    if (facts.step->op->declares == Space::type) return false;
+    for (const int size : facts.sizes)
+      odd = odd || !std::has_single_bit(static_cast<unsigned>(size));
+  }
+  return odd;
+}
+
+}  // namespace
 
 std::pair<std::string, std::string> blame(const Case& c) {
   if (any_step_has(c, "unsafe"))
@@ -26,6 +42,10 @@ std::pair<std::string, std::string> blame(const Case& c) {
         "disputed",
         "A forced algorithm need not support uneven counts or an operation that does not commute."};
   }
+  if (forced && is_plain_on_odd_size(c))
+    return {"disputed",
+            "Some algorithms are written only for a power of two of ranks, and do not check that "
+            "when forced."};
   return {"library", ""};
 }
 

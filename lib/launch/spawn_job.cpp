@@ -133,14 +133,19 @@ void keep_shared_memory_in(const fs::path& temporary) {
   }
 }
 
-int run_plain(char** command) {
+int run_plain(const fs::path& folder, char** command) {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   const pid_t launcher = start(command);
   const std::optional<int> status = await(launcher);
   if (!status) {
+    // A launcher kills its ranks outright. When they are left to end themselves, they clean up.
+    const timespec moment = {1, 0};
     const timespec patience = {5, 0};
-    ::kill(launcher, SIGTERM);
-    await(launcher, &patience);
+    ::unlink((folder / mpirepro::job_files::command).c_str());
+    if (!await(launcher, &moment)) {
+      ::kill(launcher, SIGTERM);
+      await(launcher, &patience);
+    }
   }
   kill_descendants();
   return status.value_or(128 + SIGTERM);
@@ -160,7 +165,7 @@ int main(int argc, char** argv) {
   std::optional<int> status;
   if (mode == "isolated") status = run_isolated(argv + 3);
   if (!status && mode != "remote") keep_shared_memory_in(temporary);
-  if (!status) status = run_plain(argv + 3);
+  if (!status) status = run_plain(argv[1], argv + 3);
   std::error_code ignored;
   if (::getppid() != parent) fs::remove_all(argv[1], ignored);
   return *status;

@@ -14,6 +14,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
 #include <string>
 #include <vector>
@@ -46,10 +47,11 @@ RankRecord* create_record(std::string& path) {
   return mapping == MAP_FAILED ? nullptr : static_cast<RankRecord*>(mapping);
 }
 
-sigset_t child_signal() {
+sigset_t watched_signals() {
   sigset_t signals;
   ::sigemptyset(&signals);
   ::sigaddset(&signals, SIGCHLD);
+  ::sigaddset(&signals, SIGTERM);
   return signals;
 }
 
@@ -62,20 +64,54 @@ bool needs_writing_back(const char* folder) {
   return std::find(local.begin(), local.end(), system.f_type) == local.end();
 }
 
-/// Waits for the rank, and meanwhile shows that it lives. Ends it if the job's folder has gone.
+/// A library that is killed while it starts leaves its shared memory behind, so that goes with it.
+void end_cleanly(pid_t child) {
+  namespace fs = std::filesystem;
+  constexpr std::array prefixes = {"mpich_shar_", "ucx_shm_",  "vader_segment.",
+                                   "sm_segment.", "osc_rdma.", "osc_sm."};
+  ::kill(child, SIGSTOP);
+  siginfo_t ignored = {};
+  ::waitid(P_PID, static_cast<id_t>(child), &ignored, WSTOPPED | WEXITED | WNOWAIT);
+  const fs::path process = "/proc/" + std::to_string(child);
+  std::vector<fs::path> files;
+  std::error_code error;
+  for (const auto& entry : fs::directory_iterator(process / "fd", error))
+    files.push_back(fs::read_symlink(entry, error));
+  std::ifstream maps(process / "maps");
+  for (std::string line; std::getline(maps, line);)
+    files.emplace_back(line.substr(std::min(line.find('/'), line.size())));
+  ::kill(child, SIGKILL);
+  for (const fs::path& file : files) {
+    const auto names_it = [&](const char* prefix) {
+      return file.filename().string().starts_with(prefix);
+    };
+    if (file.parent_path() == "/dev/shm" && std::any_of(prefixes.begin(), prefixes.end(), names_it))
+      fs::remove(file, error);
+  }
+}
+
+/// Waits for the rank, and meanwhile shows that it lives. Ends it on SIGTERM, or once the job's
+/// command has been removed. That is no ending of the rank's own, so none is recorded.
 int attend(pid_t child, const std::string& folder, RankRecord& record, mpirepro::Markers& markers) {
   const bool writes_back = needs_writing_back(folder.c_str());
-  const sigset_t signals = child_signal();
+  const sigset_t signals = watched_signals();
   const timespec beat = {0, 150'000'000};
   int status = 0;
   while (::waitpid(child, &status, WNOHANG) == 0) {
     ++record.heartbeat;
     markers.update();
     if (writes_back) ::msync(&record, sizeof record, MS_SYNC);
-    if (::access((folder + "/" + mpirepro::job_files::command).c_str(), F_OK) != 0 &&
-        (errno == ENOENT || errno == ESTALE))
-      ::kill(child, SIGKILL);
-    ::sigtimedwait(&signals, nullptr, &beat);
+    const bool is_withdrawn =
+        ::access((folder + "/" + mpirepro::job_files::command).c_str(), F_OK) != 0 &&
+        (errno == ENOENT || errno == ESTALE);
+    if (is_withdrawn || ::sigtimedwait(&signals, nullptr, &beat) == SIGTERM) {
+      if (::waitpid(child, &status, WNOHANG) != child) {
+        end_cleanly(child);
+      } else if (!WIFSIGNALED(status) || WTERMSIG(status) != SIGTERM) {
+        break;
+      }
+      return 128 + SIGTERM;
+    }
   }
   record.ended_at = mpirepro::record_time();
   record.status = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
@@ -87,7 +123,7 @@ int attend(pid_t child, const std::string& folder, RankRecord& record, mpirepro:
 
 int become_rank(const std::string& folder, const std::string& record_path, RankRecord& record) {
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-  const sigset_t signals = child_signal();
+  const sigset_t signals = watched_signals();
   ::sigprocmask(SIG_UNBLOCK, &signals, nullptr);
   const rlimit no_core = {0, 0};
   ::setrlimit(RLIMIT_CORE, &no_core);
@@ -120,7 +156,7 @@ int main(int argc, char** argv) {
   std::string record_path =
       std::string(argv[1]) + "/" + mpirepro::job_files::record_prefix + "XXXXXX";
   RankRecord* record = create_record(record_path);
-  const sigset_t signals = child_signal();
+  const sigset_t signals = watched_signals();
   ::sigprocmask(SIG_BLOCK, &signals, nullptr);
   const pid_t child = record != nullptr ? ::fork() : -1;
   if (child == 0) return become_rank(argv[1], record_path, *record);

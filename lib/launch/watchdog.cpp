@@ -46,6 +46,8 @@ std::optional<Evidence::Ending> Watchdog::look(const Job& job,
                                                        : std::optional(Ending::timed_out);
   }
   now -= waited_;
+  // It starts the rest at once, unless a node fails at that moment.
+  if (std::ssize(ranks) < job.ranks && now > 12 + 0.1 * job.ranks) return Ending::vanished;
   double oldest_beat = now;
   for (const RankEvidence& rank : ranks) {
     auto& [beat, at] = heartbeats_.try_emplace(rank.record.rank, 0, now).first->second;

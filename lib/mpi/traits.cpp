@@ -99,7 +99,8 @@ void add_mpich_setting(const Described& setting, Traits& traits) {
     std::smatch name;
     if (!std::regex_search(text, name, choice)) continue;
     numbers.emplace(name[1], static_cast<int>(numbers.size()));
-    if (!is_algorithm || name[1] == "auto") continue;
+    // "auto" and "sched_auto" leave the choice to the library.
+    if (!is_algorithm || name[1].str().ends_with("auto")) continue;
     Algorithm algorithm{lower_case(match[1]), name[1], {{setting.name, name[1]}}};
     if (!match[2].matched) algorithm.env[device_collectives] = "none";
     traits.algorithms.push_back(std::move(algorithm));
@@ -151,7 +152,7 @@ Traits parse_traits(std::string_view description) {
   Traits traits;
   std::vector<Described> settings;
   for (const std::string& line : split(description, "\n")) {
-    const Arguments fields = split(line, "\t");
+    Arguments fields = split(line, "\t");
     if (fields.size() == 2 && fields[0] == "version") {
       traits.full_version = first_lines(replace_all(fields[1], "|", "\n"), 4);
       traits.version = short_version(traits.full_version);
@@ -159,7 +160,8 @@ Traits parse_traits(std::string_view description) {
       traits.has_persistent = fields[1] == "1";
     } else if (fields.size() == 3 && fields[0] == "selection") {
       traits.selections[fields[1]] = fields[2].substr(1);
-    } else if (fields.size() >= 5 && fields[0] == "setting") {
+    } else if (fields.size() >= 4 && fields[0] == "setting") {
+      if (fields.size() == 4) fields.emplace_back();  // it has no description
       settings.push_back(
           {fields[1], fields[2], fields[3] == "1", fields[4], {fields.begin() + 5, fields.end()}});
     }

@@ -111,9 +111,11 @@ class Session {
         await_change(mailbox().done, done, 10);
       if (mailbox().done == ranks) break;
       if (looks == 1) when_slow();
-      if (looks > 0 && job_->look(0)) return end();
+      if (looks > 0 && job_->look(0)) break;
     }
-    Verdict verdict = mailbox().failed > 0 ? judge(job_->evidence()) : Verdict{Outcome::pass};
+    Verdict verdict = mailbox().done != ranks ? end()
+                      : mailbox().failed > 0  ? judge(job_->evidence())
+                                              : Verdict{Outcome::pass};
     verdict.seconds = clock.seconds();
     return verdict;
   }

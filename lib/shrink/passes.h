@@ -18,7 +18,7 @@ void isolate_failing_step(Search& search);
 void delete_steps(Search& search);
 void unwrap_blocks(Search& search);
 void merge_loops(Search& search);
-/// Uses a communicator's or datatype's parent in its place.
+/// Uses a communicator's or datatype's parent in its place, and the world for `self`.
 void use_parents(Search& search);
 void drop_environment(Search& search);
 

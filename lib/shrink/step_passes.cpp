@@ -138,7 +138,14 @@ void merge_loops(Search& search) {
   });
 }
 
-void use_parents(Search& search) { offer_each(search, has_parent, replaced_by_parent); }
+void use_parents(Search& search) {
+  offer_each(search, has_parent, replaced_by_parent);
+  Case c = search.best();
+  for (Step* step : all_steps(c)) {
+    if (step->subject == "self") step->subject = "world";
+  }
+  search.offer(c);
+}
 
 void drop_environment(Search& search) {
   const Environment settings = search.best().env;

@@ -34,6 +34,7 @@ TEST(Trigger, ComesFromTheCallThatSetsTheFailureUp) {
 TEST(Trigger, TwoCallsAreTwoBugsUnlessOneTriggerHoldsForAnyCall) {
   EXPECT_FALSE(same_trigger({"call:gather", "persistent"}, {"call:scatter", "persistent"}));
   EXPECT_TRUE(same_trigger({"call:put", "unaligned size"}, {"unaligned size"}));
+  EXPECT_TRUE(same_trigger({"win:allocate"}, {"call:put", "win:allocate"}));
   EXPECT_FALSE(same_trigger({"call:put", "passive"}, {"call:put"}));
 }
 

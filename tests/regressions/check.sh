@@ -37,20 +37,23 @@ if [ "$MPIEXEC" = beside ]; then
   MPIEXEC=$(dirname "$wrapper")/$(basename "$wrapper" | sed 's/^mpicc/mpiexec/')
 fi
 # A launcher that cannot start a job must not pass for the known failure.
-# shellcheck disable=SC2086 # MPIEXEC may hold options
-if ! TMPDIR=$work OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 \
-  OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe \
-  $MPIEXEC -n 2 "$work/probe" 2; then
+check_launcher() {
+  # shellcheck disable=SC2086 # MPIEXEC may hold options
+  TMPDIR=$work OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 \
+    OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe \
+    $MPIEXEC -n 2 "$work/probe" 2 && return
   echo "$MPIEXEC cannot start two ranks of $version; set MPIEXEC_EXECUTABLE"
   exit 1
-fi
+}
 
 # A preload belongs to the MPI that it was built for.
 $affected || export NO_PRELOADS=1
 attempts=$(lines "$test/attempts.txt")
 for attempt in $(seq "$attempts"); do
   sh "$test/run.sh"
-  case $?,$affected in
+  status=$?
+  [ $status = 0 ] || check_launcher
+  case $status,$affected in
     0,*) ;;
     77,*) missing 'see above' ;;
     *,true)

@@ -177,7 +177,7 @@ TEST(Shrink, KeepsSiblingCommunicatorsWhenTheyMatter) {
   EXPECT_EQ(
       result.minimum,
       "4\ncomm strata = split world by=rank%2\nwin fields = allocate strata type=int count=1\n");
-  EXPECT_EQ(result.launches, 44);
+  EXPECT_EQ(result.launches, 45);
 }
 
 TEST(Shrink, LeavesJustOneRankOutOfACommunicatorThatMustNotBeTheWorld) {

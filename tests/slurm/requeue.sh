@@ -9,6 +9,7 @@ scancel --batch --signal=USR1 "$job"
 is_pending() { [ "$(squeue --noheader --jobs="$job" --format=%T)" = PENDING ]; }
 await 'the job is requeued' is_pending
 [ "$(mpirepro status out --json | jq -r .state)" = interrupted ] || die 'status does not say interrupted'
+sleep 2 # a node refuses a job that starts in the second in which it was revoked
 scontrol update job="$job" StartTime=now
 await 'the job ends' has_no_jobs
 cat job.log
