@@ -16,6 +16,7 @@ set(CMAKE_C_STANDARD 99)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_OPTIMIZE_DEPENDENCIES ON)  # rooms compile side by side
 # One translation unit a room builds several times faster from clean.
 set(CMAKE_UNITY_BUILD ON CACHE BOOL "Build each target as one translation unit")
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)

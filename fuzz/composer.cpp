@@ -89,7 +89,7 @@ Step Composer::type_constructor(const Datatype& base) {
     // A library may walk every empty block, for longer than a hang takes.
     step.set("count", length == 0 ? Expr(few()) : some());
     step.set("length", Expr(length));
-    step.set("stride", Expr((length + few()) * (dice_.chance(0.15) ? -1 : 1)));
+    step.set("stride", Expr(length + few()) * (dice_.chance(0.15) ? -1 : 1));
   }
   if (step.is("indexed")) {
     std::vector<Expr> lengths, displs;

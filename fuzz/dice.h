@@ -11,7 +11,7 @@ namespace mpirepro::fuzz {
 class Dice {
  public:
   /// A small engine, because libFuzzer gives each mutation a seed of its own.
-  explicit Dice(std::uint32_t seed) : engine_(seed * 2654435761U) {}
+  explicit Dice(std::uint32_t seed) : engine_(seed * std::uint64_t{2654435761}) {}
 
   template <typename Number>
   Number below(Number bound) {

@@ -103,8 +103,9 @@ double cost_of(const Case& c) {
               static_cast<double>(1 + facts.declared->accesses.size());
     } else if (facts.type != nullptr) {
       for (const Layout* side : {&facts.type->layout, &facts.far_type->layout}) {
-        cells += static_cast<double>(
-            (facts.most_elements / std::max<std::int64_t>(side->elements, 1) + 1) * side->extent);
+        const std::int64_t items =
+            facts.most_elements / std::max<std::int64_t>(side->elements, 1) + 1;
+        cells += static_cast<double>(items * side->extent);
       }
       if (op.has(trait::sends_each) || op.has(trait::receives_each) || op.has(trait::reduces))
         cells *= c.ranks;

@@ -16,6 +16,11 @@ namespace {
 /// In small collectives: how long a loop round a flaky case may be.
 constexpr std::int64_t flaky_work = affordable_work / 4;
 
+bool holds_twice(const std::function<bool()>& test) {
+  const bool once = test();
+  return once && test();
+}
+
 bool is_flaky(const Shrunk& shrunk) { return shrunk.looped || shrunk.failures < shrunk.trials; }
 
 bool has_symptoms(const Known& known, const Verdict& verdict) {
@@ -172,8 +177,8 @@ Known* Triage::dismiss_refusal(const Failing& suspect) {
 }
 
 Known* Triage::left_by_earlier_case(const std::vector<Case>& history) {
-  for (auto c = history.rbegin(); c != history.rend(); ++c) {
-    const std::vector<Profile> profiles = profiles_of(*c, grammar_);
+  for (std::size_t k = history.size(); k-- > 0;) {
+    const std::vector<Profile> profiles = profiles_of(history[k], grammar_);
     for (Known& known : ledger.entries) {
       if ((known.damages || known.poisons) && any_has(profiles, known.trigger)) return &known;
     }
@@ -219,7 +224,7 @@ Known* Triage::resolve(const Failing& confirmed) {
       const Verdict again = runner_.run(confirmed.c, {.hasty = true});
       return again.failed() && again.iteration == confirmed.verdict.iteration;
     };
-    if (!agrees() || !agrees()) {
+    if (!holds_twice(agrees)) {
       Failing body{unwrapped(confirmed.c, 0), confirmed.verdict};
       --body.verdict.step;
       return record(minimise(body, Way::afresh_in_a_loop), false);
@@ -227,7 +232,7 @@ Known* Triage::resolve(const Failing& confirmed) {
   }
   // Long-lived ranks must show it again and again, or it depends on how long they have lived.
   const auto repeats = [&] { return sessions_.run(confirmed.c).failed(); };
-  if (!repeats() || !repeats()) return record(minimise(confirmed, Way::afresh), false);
+  if (!holds_twice(repeats)) return record(minimise(confirmed, Way::afresh), false);
   // There a candidate can also fail, or fail otherwise, by what an earlier one left behind.
   const Shrunk shrunk = minimise(confirmed, Way::on_long_lived_ranks);
   const Failing& minimal = shrunk.history.back();

@@ -15,7 +15,7 @@ await() {
   die "it never came about that $1"
 }
 has_launched() { [ -f out/journal.jsonl ] && [ "$(wc -l <out/journal.jsonl)" -gt "$1" ]; }
-has_no_steps() { [ -z "$(squeue --noheader --steps --format=%i | grep -v 'batch\|extern')" ]; }
+has_no_steps() { ! squeue --noheader --steps --format=%i | grep -qv 'batch\|extern'; }
 has_no_jobs() { [ -z "$(squeue --noheader)" ]; }
 expect_only_the_finding() {
   await 'no step is left' has_no_steps

@@ -20,8 +20,9 @@ class OnSlurm : public OnMpi {
 
   /// In a mount namespace of its own. Valgrind, which would take most of the time, cannot start.
   Outcome in_cluster(const std::string& command) {
-    return shell(fmt::format("VALGRIND_OPTS=--skip unshare -m {} slurm {}",
-                             shell_quote(TESTS_FOLDER "/support/slurm-local.sh"), command));
+    return shell(
+        fmt::format("EXTRA_CONF=MessageTimeout=4 VALGRIND_OPTS=--skip unshare -m {} slurm {}",
+                    shell_quote(TESTS_FOLDER "/support/slurm-local.sh"), command));
   }
 
   Outcome scenario(const std::string& prefix, const std::string& name, const std::string& options) {

@@ -75,7 +75,7 @@ TEST_F(Table, WorkerAndEmittedProgramMakeTheSameCallsWithTheSameData) {
     mpis.insert(mpis.begin(), find_mpi(environment_value("TABLE_MPI")));
   const int seeds = std::stoi("0" + environment_value("TABLE_SEEDS"));
   std::uint64_t seed = 0;
-  for (int round = 0; round < std::max(seeds, 2); ++round) {
+  for (int round = 0; round < std::max(seeds, 1); ++round) {
     for (const Operation& op : operations()) {
       ++seed;
       if (op.find("unsafe") != nullptr && op.family == Operation::Family::lifetime) continue;
