@@ -11,12 +11,15 @@ ci/install-deps.sh test
 stage 'build with gcc'
 cmake --preset ci
 cmake --build --preset ci
-stage 'lint'
-ci/lint.sh build-ci
 stage 'build with clang, under ASan and UBSan'
 cmake --preset sanitize
 cmake --build --preset sanitize
-stage 'tests under ASan and UBSan'
-ctest --preset sanitize
+stage 'lint, and tests under ASan and UBSan'
+ctest --preset sanitize >build-sanitize/tests.log 2>&1 &
+status=0
+ci/lint.sh build-ci || status=$?
+wait $! || status=$?
+cat build-sanitize/tests.log
+[ "$status" = 0 ] || exit "$status"
 stage 'tests'
 ctest --preset ci

@@ -8,7 +8,7 @@ function(test_program name)
   target_link_libraries(${name} PRIVATE GTest::gtest_main mpirepro::fuzz)
   # Test code need not be fast, and is slow to optimise.
   target_compile_options(${name} PRIVATE -O0)
-  add_dependencies(${name} mpirepro)
+  
 endfunction()
 
 # These need no MPI.
@@ -29,6 +29,7 @@ set_tests_properties(unit PROPERTIES LABELS unit ENVIRONMENT "${unit_settings}")
 test_program(command_tests cli/fuzz_test.cpp cli/run_test.cpp cli/shrink_test.cpp cli/usage_test.cpp
              runner/sessions_test.cpp slurm/slurm_test.cpp support/with_mpi.cpp worker/table_test.cpp)
 target_link_libraries(command_tests PRIVATE nlohmann_json::nlohmann_json)
+add_dependencies(command_tests mpirepro)
 include(GoogleTest)
 gtest_discover_tests(command_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES RUN_SERIAL ON)
 

@@ -39,16 +39,18 @@ class Shrinking : public OnMpi {
 };
 
 TEST_P(Shrinking, PlantedFaultsEndOnTheFewestRanks) {
-  // MPICH launches sooner, so it takes them all. A fault left to chance can end a rank too high
-  // now and then, which the shrinker's own seeded tests measure; bench/planted.sh runs those.
-  const Arguments on_open_mpi = {"wide-lor", "negative-count", "short-get", "silent-abort"};
+  // The libraries share the faults between them; other tests have wide-lor, heap-overrun and
+  // default-allgather. A fault left to chance can end a rank too high now and then, which the
+  // shrinker's own seeded tests measure. bench/planted.sh runs them all.
+  const Arguments own = mpi() == "openmpi"
+                            ? Arguments{"negative-count", "short-get", "silent-abort"}
+                            : Arguments{"seventieth-call", "after-allgather", "result-overrun",
+                                        "stray-put",       "teardown-crash",  "stuck-barrier"};
   const Arguments rows = split(read_file(TESTS_FOLDER "/faults/faults.tsv"), "\n");
   for (std::size_t k = 1; k < rows.size(); ++k) {
     const Arguments row = split(rows[k], "\t");
-    if (row[0].starts_with("unlucky") ||
-        (mpi() == "openmpi" && std::count(on_open_mpi.begin(), on_open_mpi.end(), row[0]) == 0))
-      continue;
-    expect_minimal(row[0], row[1], std::stoi(row[2]));
+    if (std::count(own.begin(), own.end(), row[0]) > 0)
+      expect_minimal(row[0], row[1], std::stoi(row[2]));
   }
 }
 
@@ -60,6 +62,7 @@ TEST_P(Shrinking, TheFindingSaysWhatEachInstrumentMadeOfDamageInTheLibrarysHeap)
   const auto said = [&](const char* instrument) {
     return shrunk.json()["instruments"][instrument].get<std::string>();
   };
+  EXPECT_EQ(shrunk.json()["ranks"], 3);
   EXPECT_FALSE(said("oracle and canaries").starts_with("canary"));
   EXPECT_TRUE(said("heap probe").starts_with("heap in MPI_Allgather")) << shrunk;
   EXPECT_EQ(said("ASan"), "asan in MPI_Allgather: heap-buffer-overflow");
