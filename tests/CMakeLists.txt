@@ -21,8 +21,9 @@ target_link_libraries(unit_tests PRIVATE mpirepro::worker rapidcheck)
 add_test(NAME unit COMMAND unit_tests)
 set(unit_settings "RC_PARAMS=seed=1 max_success=300")
 if(MPIREPRO_SANITIZE)
-  # Unoptimised and sanitized, the tests of sheer size take minutes and run no other code.
-  set(unit_settings "RC_PARAMS=seed=1 max_success=60" "GTEST_FILTER=-*HundredThousand*:*ChangedLater")
+  # Unoptimised and sanitized, the tests of sheer size and of many seeds take minutes.
+  set(unit_settings "RC_PARAMS=seed=1 max_success=60"
+      "GTEST_FILTER=-*HundredThousand*:*ChangedLater:*AtAnyRankCount*:*.Reaches*:*.TurnsTo*:*Monotone*:*PastItsLimits")
 endif()
 set_tests_properties(unit PROPERTIES LABELS unit ENVIRONMENT "${unit_settings}")
 
