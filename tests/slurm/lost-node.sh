@@ -2,6 +2,8 @@
 # Inside an allocation: the second node's slurmd is stopped midway.
 # shellcheck source=tests/slurm/common.sh
 . "$(dirname "$0")/common.sh"
+# When Slurm itself kills a rank inside MPI_Init, nothing can remove its shared memory.
+mount -t tmpfs tmpfs /dev/shm || die 'cannot mount a /dev/shm of its own'
 mpirepro shrink big.mpir --out out "$@" &
 await 'the shrink is under way' has_launched 2
 kill "$(cat "$(dirname "$SLURM_CONF")/slurmd-node02.pid")"
