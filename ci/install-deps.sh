@@ -6,7 +6,7 @@ packages=(g++ make cmake libcli11-dev libfmt-dev nlohmann-json3-dev libmpich-dev
   clang libclang-rt-dev)
 if [ "$1" = test ]; then
   packages+=(libopenmpi-dev openmpi-bin libgtest-dev libgmock-dev librapidcheck-dev
-    clang-format clang-tidy shellcheck jq slurmctld slurmd slurm-client munge iproute2)
+    clang-format clang-tidy shellcheck jq slurmctld slurmd slurm-client munge iproute2 procps)
 fi
 
 if ! command -v dpkg-query >/dev/null; then

@@ -10,5 +10,11 @@ kill "$(cat "$(dirname "$SLURM_CONF")/slurmd-node02.pid")"
 wait $! || die 'the shrink failed'
 # Slurm cannot close the steps of a node until that is back.
 slurmd -D -N node02 2>/dev/null &
-trap 'kill $!; wait $!' EXIT
+# The helper of a step that was starting at that moment may wait for its slurmd for good.
+end_orphaned_helpers() {
+  for helper in $(pgrep -x slurmstepd); do
+    if readlink "/proc/$helper/fd/"* | grep -qF "$(dirname "$SLURM_CONF")/log/"; then kill -KILL "$helper"; fi
+  done 2>/dev/null
+}
+trap 'kill $!; wait $!; end_orphaned_helpers' EXIT
 expect_only_the_finding
