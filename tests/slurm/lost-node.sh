@@ -6,7 +6,12 @@
 mount -t tmpfs tmpfs /dev/shm || die 'cannot mount a /dev/shm of its own'
 mpirepro shrink big.mpir --out out "$@" &
 await 'the shrink is under way' has_launched 2
+# Between steps: one that is starting at that moment is given up only after minutes.
+kill -STOP $!
+await 'the steps have ended' has_no_steps
 kill "$(cat "$(dirname "$SLURM_CONF")/slurmd-node02.pid")"
+sleep 0.5
+kill -CONT $!
 wait $! || die 'the shrink failed'
 # Slurm cannot close the steps of a node until that is back.
 slurmd -D -N node02 2>/dev/null &
