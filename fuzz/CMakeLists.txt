@@ -1,5 +1,6 @@
-add_library(mpirepro_fuzz STATIC campaign.cpp composer.cpp confirm.cpp crew.cpp engine.cpp grammar.cpp
-                                 hunches.cpp ledger.cpp mutator.cpp profile.cpp triage.cpp trigger.cpp values.cpp)
+add_library(mpirepro_fuzz STATIC attribution.cpp backlog.cpp campaign.cpp composer.cpp confirm.cpp
+            crew.cpp engine.cpp grammar.cpp hunches.cpp ledger.cpp mutator.cpp profile.cpp
+            minimiser.cpp triage.cpp trigger.cpp values.cpp)
 add_library(mpirepro::fuzz ALIAS mpirepro_fuzz)
 target_include_directories(mpirepro_fuzz PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(mpirepro_fuzz PUBLIC mpirepro::finding mpirepro::workloads)

@@ -41,7 +41,7 @@ Campaign::Campaign(Runner& runner, Plan plan, Observer observer)
 
       round_(static_cast<std::size_t>(plan_.job)) {
   sessions_.coverage.wanted = plan_.coverage;
-  if (plan_.job == 0) triage_.resume();
+  if (plan_.job == 0) triage_.backlog.resume();
   choose_algorithms();
 }
 
@@ -81,7 +81,7 @@ std::string Campaign::cross(std::string_view mother, std::string_view father, st
 
 void Campaign::test(std::string_view input, std::span<std::uint8_t, counter_count> counters) {
   throw_if_interrupted();
-  if (triage_.is_behind()) in_triage([&] { triage_.catch_up(); });
+  if (triage_.backlog.is_behind()) in_triage([&] { triage_.catch_up(); });
   counters.back() = 1;  // libFuzzer gives up if its first input reaches nothing
   Case c = read(input, this_round_);
   const std::vector<Profile> profiles = profiles_of(c, grammar_);

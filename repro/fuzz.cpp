@@ -72,8 +72,7 @@ void print_summary(fuzz::Result result, const std::vector<fs::path>& findings,
   for (const fs::path& file : pending)
     fmt::print("  {}\n    fails, and is not yet shrunk; the next run takes it up\n", file.string());
   for (const fs::path& file : unproven)
-    fmt::print("  {}\n    failed under mpirepro run, but no C program made from it does\n",
-               file.string());
+    fmt::print("  {}\n    failed, but too rarely, or not as a C program\n", file.string());
 }
 
 }  // namespace
