@@ -14,7 +14,7 @@ endfunction()
 # These need no MPI.
 test_program(unit_tests case/errors_test.cpp case/text_test.cpp emit/emit_test.cpp
              finding/blame_test.cpp fuzz/ledger_test.cpp fuzz/mutator_test.cpp fuzz/trigger_test.cpp
-             launch/site_test.cpp model/versions_test.cpp telemetry/monitor_test.cpp
+             launch/site_test.cpp launch/watchdog_test.cpp model/versions_test.cpp telemetry/monitor_test.cpp
              mpi/traits_test.cpp runner/journal_test.cpp shrink/shrink_test.cpp
              verdict/judge_test.cpp workloads/workloads_test.cpp)
 target_link_libraries(unit_tests PRIVATE mpirepro::worker rapidcheck)

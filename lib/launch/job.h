@@ -10,7 +10,8 @@ struct Launcher {
   Arguments command;
   Variables env;
   bool is_remote = false;  ///< the ranks are not its descendants, and may be on other nodes
-  bool may_queue = false;  ///< it may wait any time for its nodes
+  /// How long a remote one may take to start its first rank. Empty if it queues for its nodes.
+  std::optional<double> start_patience = {};
 };
 
 struct Job {

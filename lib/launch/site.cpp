@@ -128,8 +128,9 @@ Arguments Site::srun_command(int ranks, int ranks_per_node, bool open_mpi) const
 }
 
 Launcher Site::launcher(const Job& job, const fs::path& mpiexec, bool open_mpi) const {
-  Launcher result{.is_remote = is_remote(),
-                  .may_queue = kind_ == Kind::slurm && allocation_.nodes.empty()};
+  Launcher result{.is_remote = is_remote()};
+  if (kind_ != Kind::slurm || !allocation_.nodes.empty())
+    result.start_patience = start_patience_ + 0.1 * job.ranks;
   Arguments& words = result.command;
   if (kind_ == Kind::local) words = {mpiexec, "-n", std::to_string(job.ranks)};
   if (kind_ == Kind::custom) words = filled_template(job.ranks, job.ranks_per_node);
@@ -164,7 +165,11 @@ Arguments Site::portable_command(int ranks, int ranks_per_node, bool open_mpi) c
   return words;
 }
 
-void Site::learn_from(std::string_view launcher_output) {
+void Site::learn_from(std::string_view launcher_output, bool started) {
+  // Once steps are known to start, one that does not has probably met a node as that went down.
+  constexpr double usual_patience = 12;
+  start_patience_ = started && kind_ == Kind::slurm ? usual_patience
+                                                    : std::min(2 * start_patience_, first_patience);
   for (const Allocation::Node& node : allocation_.nodes) {
     if (includes(launcher_output, "failed on node " + node.name + ":") ||
         includes(launcher_output, "Node failure on " + node.name + "\n"))

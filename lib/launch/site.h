@@ -37,7 +37,8 @@ class Site {
   [[nodiscard]] Arguments portable_command(int ranks, int ranks_per_node, bool open_mpi) const;
 
   /// Keeps later jobs off the nodes that this output of the launcher says are lost.
-  void learn_from(std::string_view launcher_output);
+  /// `started`: whether the job had any rank.
+  void learn_from(std::string_view launcher_output, bool started);
 
   [[nodiscard]] Kind kind() const { return kind_; }
   [[nodiscard]] bool is_remote() const { return kind_ != Kind::local; }
@@ -59,6 +60,8 @@ class Site {
   Arguments template_, arguments_;
   Allocation allocation_;
   std::set<std::string> lost_;
+  static constexpr double first_patience = 120;
+  double start_patience_ = first_patience;
 };
 
 /// 1 when `ranks_per_node` is 0.

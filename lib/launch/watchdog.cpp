@@ -37,23 +37,24 @@ std::optional<Evidence::Ending> Watchdog::decide(const Job& job,
 std::optional<Evidence::Ending> Watchdog::look(const Job& job,
                                                const std::vector<RankEvidence>& ranks, double now) {
   using Ending = Evidence::Ending;
-  constexpr double longest_wait_for_a_step = 120;
+  const double longest_silence = 12 + 0.1 * job.ranks;
   if (!is_remote_) return decide(job, ranks, now);
   // The time that a resource manager takes to start the first rank is not the job's.
   if (ranks.empty()) {
     waited_ = now;
-    return may_queue_ || now < longest_wait_for_a_step ? std::nullopt
-                                                       : std::optional(Ending::timed_out);
+    return start_patience_ && now > *start_patience_ ? std::optional(Ending::vanished)
+                                                     : std::nullopt;
   }
   now -= waited_;
   // It starts the rest at once, unless a node fails at that moment.
-  if (std::ssize(ranks) < job.ranks && now > 12 + 0.1 * job.ranks) return Ending::vanished;
+  if (std::ssize(ranks) < job.ranks && now > longest_silence) return Ending::vanished;
   double oldest_beat = now;
   for (const RankEvidence& rank : ranks) {
     auto& [beat, at] = heartbeats_.try_emplace(rank.record.rank, 0, now).first->second;
     if (std::exchange(beat, rank.record.heartbeat) != rank.record.heartbeat) at = now;
     if (rank.record.ending == RankRecord::Ending::none) oldest_beat = std::min(oldest_beat, at);
   }
+  if (now - oldest_beat > longest_silence) return Ending::vanished;
   const auto ending = decide(job, ranks, now);
   // The ranks that wait for a dead node look just like a hang.
   const bool is_silent = now - oldest_beat > std::max(0.7, (now - moved_at_) / 2);

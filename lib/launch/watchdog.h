@@ -9,7 +9,7 @@ namespace mpirepro {
 class Watchdog {
  public:
   explicit Watchdog(const Launcher& launcher)
-      : is_remote_(launcher.is_remote), may_queue_(launcher.may_queue) {}
+      : is_remote_(launcher.is_remote), start_patience_(launcher.start_patience) {}
 
   /// `now` counts from the launch.
   std::optional<Evidence::Ending> look(const Job& job, const std::vector<RankEvidence>& ranks,
@@ -21,7 +21,8 @@ class Watchdog {
   std::optional<Evidence::Ending> decide(const Job& job, const std::vector<RankEvidence>& ranks,
                                          double now);
 
-  bool is_remote_, may_queue_;
+  bool is_remote_;
+  std::optional<double> start_patience_;
   double waited_ = 0;  ///< for the first rank, on a remote site
   std::map<int, std::pair<std::int32_t, double>>
       heartbeats_;  ///< by rank: the last, and when it came

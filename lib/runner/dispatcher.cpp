@@ -100,7 +100,7 @@ void Dispatcher::poll() {
       evidence.wrong_size_status = wrong_size_status;
       flight->verdict = judge(evidence);
       flight->job->ask_to_end();
-      site.learn_from(evidence.launcher_output);
+      site.learn_from(evidence.launcher_output, !evidence.started.empty());
       for (const RankEvidence& rank : evidence.started)
         markers_lost = markers_lost || rank.record.markers_lost != 0;
     }

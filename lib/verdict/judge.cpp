@@ -139,7 +139,8 @@ std::optional<std::string> loss_in(const Evidence& evidence,
                          (!evidence.marked && find_symptom(evidence.launcher_output));
   if (auto loss = find_loss(evidence.launcher_output, explained)) return loss;
   if (evidence.ending == Ending::vanished && !failure)
-    return "a rank vanished without a trace, so its node may be lost";
+    return evidence.started.empty() ? "the launcher started no rank, so a node may be lost"
+                                    : "a rank vanished without a trace, so its node may be lost";
   if (failure && misses_a_peer(failure->detail + failure->output))
     return fmt::format("rank {} lost its connection to a peer that recorded no failure",
                        failure->rank);

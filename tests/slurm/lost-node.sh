@@ -6,7 +6,7 @@
 mount -t tmpfs tmpfs /dev/shm || die 'cannot mount a /dev/shm of its own'
 mpirepro shrink big.mpir --out out "$@" &
 await 'the shrink is under way' has_launched 2
-# Between steps: one that is starting at that moment is given up only after minutes.
+# Between steps, so that the next one is sure to meet the dead node.
 kill -STOP $!
 await 'the steps have ended' has_no_steps
 kill "$(cat "$(dirname "$SLURM_CONF")/slurmd-node02.pid")"
