@@ -70,11 +70,10 @@ ShrinkInput shrink_input(Runner& runner, const Case& c,
   return input;
 }
 
-Stage stage_of(const std::string& pass) {
-  return pass.starts_with("confirming")                                    ? Stage::confirming
-         : pass.starts_with("measuring")                                   ? Stage::measuring
-         : pass.starts_with("trying fewer") || pass.starts_with("forcing") ? Stage::reducing_ranks
-                                                                           : Stage::simplifying;
+Stage stage_of(const Activity& activity) {
+  constexpr std::array stages = {Stage::confirming, Stage::measuring, Stage::reducing_ranks,
+                                 Stage::simplifying};
+  return stages.at(static_cast<std::size_t>(activity.kind));
 }
 
 /// `launches_left` is a generous guess.
@@ -121,19 +120,19 @@ class Purse {
 
 Shrunk shrink_into(Runner& runner, const Case& c, const fs::path& folder, const Effort& effort,
                    const Observer& observer, Purse& purse) {
-  std::string phase;
+  Activity phase{""};
   std::optional<std::pair<int, int>> announced;
   Snapshot unseen;
   Snapshot& now = observer.monitor != nullptr ? observer.monitor->now : unseen;
   ShrinkInput input = shrink_input(runner, c, [&](const Case& candidate) {
     now.ranks = candidate.ranks;
-    observer.status(fmt::format("{} ({}, {})", phase, counted(candidate.ranks, "rank"),
+    observer.status(fmt::format("{} ({}, {})", phase.name, counted(candidate.ranks, "rank"),
                                 counted(step_count(candidate), "step")));
     enter(observer, stage_of(phase), 60 + 8 * std::min(now.best_steps.value_or(step_count(c)), 50));
   });
   input.attempts = effort.attempts;
   input.may_probe = effort.may_probe;
-  input.on_phase = [&](const std::string& name) { phase = name; };
+  input.on_phase = [&](const Activity& activity) { phase = activity; };
   const bool finished_before = fs::exists(folder / "finding.json");
   input.on_best = [&](const Case& best, const Verdict& verdict) {
     if (!finished_before) write_file(folder / "case.mpir", print_case(best));

@@ -134,7 +134,7 @@ void Search::calibrate() {
   const std::int64_t loop = loop_within(best(), work_);
   const Tally* tally = sample(best(), loop, trials_if_sure, false);
   if (tally != nullptr && (tally->failures < tally->trials || is_flaky())) {
-    if (input.on_phase) input.on_phase("measuring a flaky failure");
+    if (input.on_phase) input.on_phase({"measuring a flaky failure", Activity::Kind::measuring});
     tally = sample(best(), loop, trials_if_flaky, false);
     if (tally != nullptr && tally->others > tally->failures &&
         !std::exchange(asked_original_, true)) {

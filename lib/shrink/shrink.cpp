@@ -7,33 +7,33 @@ namespace mpirepro {
 namespace {
 
 struct Pass {
-  const char* name;
+  Activity activity;
   void (*run)(Search&);
 };
 
 constexpr std::array structure_passes = std::to_array<Pass>({
-    {"isolating the failing step", isolate_failing_step},
-    {"deleting steps", delete_steps},
-    {"unwrapping blocks", unwrap_blocks},
-    {"merging loops", merge_loops},
-    {"dropping communicators and datatypes", use_parents},
+    {{"isolating the failing step"}, isolate_failing_step},
+    {{"deleting steps"}, delete_steps},
+    {{"unwrapping blocks"}, unwrap_blocks},
+    {{"merging loops"}, merge_loops},
+    {{"dropping communicators and datatypes"}, use_parents},
 });
 
 constexpr std::array value_passes = std::to_array<Pass>({
-    {"restoring defaults", restore_defaults},
-    {"choosing plainer arguments", plainer_choices},
-    {"choosing plainer types", plainer_elements},
-    {"shortening lists", shorten_lists},
-    {"lowering numbers", lower_numbers},
-    {"simplifying expressions", simplify_expressions},
-    {"simplifying declarations", plainer_declarations},
-    {"trying fewer nodes", fewer_nodes},
-    {"dropping settings", drop_environment},
+    {{"restoring defaults"}, restore_defaults},
+    {{"choosing plainer arguments"}, plainer_choices},
+    {{"choosing plainer types"}, plainer_elements},
+    {{"shortening lists"}, shorten_lists},
+    {{"lowering numbers"}, lower_numbers},
+    {{"simplifying expressions"}, simplify_expressions},
+    {{"simplifying declarations"}, plainer_declarations},
+    {{"trying fewer nodes", Activity::Kind::reducing_ranks}, fewer_nodes},
+    {{"dropping settings"}, drop_environment},
 });
 
 /// Whether the pass changed anything.
 bool advance(Search& search, const Pass& pass) {
-  if (search.input.on_phase) search.input.on_phase(pass.name);
+  if (search.input.on_phase) search.input.on_phase(pass.activity);
   const int before = search.epoch();
   pass.run(search);
   return search.epoch() != before;
@@ -54,12 +54,12 @@ bool trade_signature_for_steps(Search& search) {
 }
 
 void descend(Search& search) {
-  const Pass measure{"measuring", [](Search& s) {
+  const Pass measure{{"measuring", Activity::Kind::measuring}, [](Search& s) {
                        s.try_heap_probe();
                        s.calibrate();
                      }};
   for (int ranks = 0; search.best().ranks > ranks && !search.rival;) {
-    advance(search, {"trying fewer ranks", climb_ranks});
+    advance(search, {{"trying fewer ranks", Activity::Kind::reducing_ranks}, climb_ranks});
     ranks = search.best().ranks;
     advance(search, measure);  // which undoes a fluke
   }
@@ -67,10 +67,12 @@ void descend(Search& search) {
   for (bool changed = true; changed && !search.rival;) {
     changed = advance_all(search, structure_passes);
     if (changed && search.is_flaky()) advance(search, measure);
-    changed = changed || advance_all(search, value_passes) || advance(search, measure) ||
-              search.rival || advance(search, {"trying fewer ranks", close_rank_gaps}) ||
-              trade_signature_for_steps(search) ||
-              advance(search, {"forcing algorithms", force_algorithms});
+    changed =
+        changed || advance_all(search, value_passes) || advance(search, measure) || search.rival ||
+        advance(search,
+                {{"trying fewer ranks", Activity::Kind::reducing_ranks}, close_rank_gaps}) ||
+        trade_signature_for_steps(search) ||
+        advance(search, {{"forcing algorithms", Activity::Kind::reducing_ranks}, force_algorithms});
   }
 }
 
@@ -91,7 +93,7 @@ Shrunk shrink_failure(ShrinkInput input, const Verdict& failure, int passes) {
 }
 
 Shrunk confirm_and_shrink(const ShrinkInput& input) {
-  if (input.on_phase) input.on_phase("confirming the failure");
+  if (input.on_phase) input.on_phase({"confirming the failure", Activity::Kind::confirming});
   Verdict verdict;
   for (int passes = 0; passes < input.attempts; ++passes) {
     // Damage to the heap can be silent, so every other attempt is made under the probe.

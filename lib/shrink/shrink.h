@@ -21,6 +21,13 @@ struct Query {
 /// A trial may throw this to end the search with its best so far.
 struct StopSearch {};
 
+/// What a search is doing.
+struct Activity {
+  enum class Kind : std::uint8_t { confirming, measuring, reducing_ranks, simplifying };
+  const char* name;
+  Kind kind = Kind::simplifying;
+};
+
 struct ShrinkInput {
   Case original;
   Trial run;
@@ -49,7 +56,7 @@ struct ShrinkInput {
   /// does not depend on it.
   std::function<void(const std::vector<Query>&)> foresee = {};
   int lookahead = 1;  ///< how many it can use
-  std::function<void(const std::string&)> on_phase = {};
+  std::function<void(const Activity&)> on_phase = {};
   std::function<void(const Case&, const Verdict&)> on_best = {};
 };
 
