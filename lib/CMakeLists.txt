@@ -74,4 +74,5 @@ function(ship destination)
 endfunction()
 ship(${helper_folder} worker/binding.c worker/binding.h worker/calls.def worker/describe.c
      runner/valgrind.supp)
-ship(${helper_folder}/suite finding/suite/CMakeLists.txt finding/suite/check.sh finding/suite/probe.c)
+ship(${helper_folder}/suite finding/suite/CMakeLists.txt finding/suite/check.sh finding/suite/probe.c
+     launch/yield.c)

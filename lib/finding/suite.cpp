@@ -66,7 +66,7 @@ void lay_out_suite(const fs::path& suite) {
                     lists.string()));
   }
   fs::create_directories(suite);
-  for (const std::string name : {"CMakeLists.txt", "check.sh", "probe.c"}) {
+  for (const std::string name : {"CMakeLists.txt", "check.sh", "probe.c", "yield.c"}) {
     if (!fs::exists(suite / name))
       write_file(suite / name, read_file(installed_file("suite/" + name)), name.ends_with(".sh"));
   }

@@ -48,6 +48,12 @@ check_launcher() {
 
 # A preload belongs to the MPI that it was built for.
 $affected || export NO_PRELOADS=1
+# MPICH's ranks spin while they wait, which takes minutes when they outnumber the cores. A known
+# failure is left just as it was found.
+yield=$(dirname "$0")/yield.c
+if ! $affected && [ -f "$yield" ] && "${CC:-cc}" -shared -fPIC -o "$work/yield.so" "$yield" -ldl 2>/dev/null; then
+  export LD_PRELOAD="${LD_PRELOAD:+$LD_PRELOAD:}$work/yield.so"
+fi
 attempts=$(lines "$test/attempts.txt")
 for attempt in $(seq "$attempts"); do
   sh "$test/run.sh"
