@@ -35,6 +35,7 @@ find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
 
 # The build tree has the installed layout, because the command finds its helpers from its own path.
 set(helper_folder lib/mpirepro)
@@ -45,6 +46,5 @@ add_subdirectory(lib rooms)
 add_subdirectory(fuzz)
 add_subdirectory(repro)
 if(MPIREPRO_TESTS)
-  
   add_subdirectory(tests)
 endif()

@@ -2,11 +2,12 @@
 # usage: ci/install-deps.sh build|test
 # Installs the Debian or Ubuntu packages that are missing, with sudo when not root.
 set -euo pipefail
-packages=(g++ make cmake libcli11-dev libfmt-dev nlohmann-json3-dev libmpich-dev mpich valgrind
-  clang libclang-rt-dev)
+packages=(g++ make cmake libcli11-dev libfmt-dev nlohmann-json3-dev zlib1g-dev libmpich-dev mpich
+  valgrind clang libclang-rt-dev)
 if [ "$1" = test ]; then
   packages+=(libopenmpi-dev openmpi-bin libgtest-dev libgmock-dev librapidcheck-dev
-    clang-format clang-tidy shellcheck jq slurmctld slurmd slurm-client munge iproute2 procps)
+    clang-format clang-tidy shellcheck jq slurmctld slurmd slurm-client munge iproute2 procps
+    python3-mpi4py python3-numpy mypy chromium)
 fi
 
 if ! command -v dpkg-query >/dev/null; then

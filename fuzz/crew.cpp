@@ -10,7 +10,6 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
-#include "case/line_reader.h"
 #include "fuzz/engine.h"
 #include "support/text.h"
 
@@ -29,23 +28,19 @@ constexpr int campaign_format = 1;
 Descriptor claim(const Folders& folders, Runner& runner) {
   Arguments preloads;
   for (const fs::path& preload : runner.settings().preloads) preloads.push_back(preload.filename());
-  const json identity = {
+  const Document identity = {
       {"format", campaign_format}, {"mpi", runner.traits().version}, {"preloads", preloads}};
   const fs::path path = folders.root / "fuzz.json";
   make_folder(folders.root);
-  if (!fs::exists(path))
-    write_file(path, identity.dump(2, ' ', false, json::error_handler_t::replace) + "\n");
+  if (!fs::exists(path)) write_document(path, identity);
   Descriptor lock(::open(path.c_str(), O_RDWR | O_CLOEXEC));
   if (!take_lock(lock))
     throw std::runtime_error(
         fmt::format("another fuzz is at work in {}; use --jobs instead", folders.root.string()));
   sweep_leftovers(folders.root);
-  const json found = json::parse(normalise_text(read_file(path, 1 << 20)), nullptr, false);
-  if (!found.is_object() || found.value("format", json()) != campaign_format)
-    throw std::invalid_argument(fmt::format("{} is not of format {}, which this mpirepro reads",
-                                            path.string(), campaign_format));
-  if (found.value("mpi", json()) != identity["mpi"] ||
-      found.value("preloads", json()) != identity["preloads"]) {
+  const Document found = read_document(path, campaign_format);
+  if (found.value("mpi", Document()) != identity["mpi"] ||
+      found.value("preloads", Document()) != identity["preloads"]) {
     throw std::invalid_argument(
         fmt::format("{} holds the findings of another MPI or preload; give another --out, and copy "
                     "corpus into it to go on from there",

@@ -13,6 +13,7 @@ room(support SOURCES files process text workspace)
 room(telemetry USES support SOURCES monitor)
 room(case SOURCES analysis bounds case collective_rules data expr layout line_reader operations order
                   parse print rma_rules rules types)
+room(document USES case support SOURCES document)
 room(model USES case
      SOURCES builder collectives declarations epochs lower movement plan reductions side versions
              windows)
@@ -21,15 +22,20 @@ room(emit USES model SOURCES c_expr c_writer emit)
 room(verdict USES support SOURCES judge output verdict)
 room(worker USES model verdict SOURCES coverage evaluator library machine memory service)
 room(mpi USES support SOURCES cache installation traits)
-room(launch USES verdict SOURCES launch site watchdog)
-room(runner USES emit launch mpi SOURCES compare dispatcher journal runner sessions setup)
-room(shrink USES case verdict 
-     SOURCES foresight rank_passes rewrites search shrink step_passes value_passes)
-room(finding USES runner shrink telemetry
-     SOURCES budget finding investigation proof readings report script suite survey)
+room(launch USES verdict SOURCES launch site tap watchdog)
+room(trace USES case support SOURCES fit lift loops meetings reader recording schedule steps)
+room(report USES document trace verdict
+     SOURCES agreement coverage diagnosis ending heatmap html lines log log_blocks log_records naming
+             plots reduction render results watched)
+room(runner USES emit launch mpi trace SOURCES compare dispatcher journal runner sessions setup)
+room(shrink USES case verdict
+     SOURCES foresight numbers parameters rank_passes rewrites search shrink step_passes value_passes)
+room(finding USES document runner shrink telemetry
+     SOURCES budget command finding folder investigation proof readings report script suite survey)
 target_link_libraries(mpirepro_telemetry PUBLIC nlohmann_json::nlohmann_json)
 target_link_libraries(mpirepro_runner PRIVATE nlohmann_json::nlohmann_json)
-target_link_libraries(mpirepro_finding PUBLIC nlohmann_json::nlohmann_json)
+target_link_libraries(mpirepro_document PUBLIC nlohmann_json::nlohmann_json)
+target_link_libraries(mpirepro_report PRIVATE ZLIB::ZLIB)
 
 # What runs beside and inside the ranks.
 add_executable(mpirepro-job launch/spawn_job.cpp)
@@ -37,9 +43,12 @@ add_executable(mpirepro-rank launch/spawn_rank.cpp)
 add_executable(mpirepro-sweep support/sweep.cpp)
 add_library(mpirepro-yield MODULE launch/yield.c)
 add_library(mpirepro-worker MODULE worker/main.cpp)
+add_library(mpirepro-watch MODULE watch/objects.cpp watch/payload.cpp watch/trace_file.cpp
+            watch/transfers.cpp watch/watcher.cpp)
+target_link_libraries(mpirepro-watch PRIVATE Threads::Threads)
 target_link_libraries(mpirepro-yield PRIVATE ${CMAKE_DL_LIBS})
 target_link_libraries(mpirepro-worker PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
-set(helpers mpirepro-job mpirepro-rank mpirepro-sweep mpirepro-yield mpirepro-worker)
+set(helpers mpirepro-job mpirepro-rank mpirepro-sweep mpirepro-yield mpirepro-watch mpirepro-worker)
 if(MPIREPRO_SANITIZE)
   # ASan cannot be loaded into a rank that was built without it, and would hide glibc's heap.
   set_target_properties(${helpers} PROPERTIES LINK_OPTIONS -fno-sanitize=all
@@ -55,6 +64,9 @@ if(MPIREPRO_SANITIZE)
 else()
   target_link_libraries(mpirepro-worker PRIVATE mpirepro::worker)
 endif()
+# It goes into programs that may bring another C++ library, so it is to need none.
+target_compile_options(mpirepro-watch PRIVATE -fno-exceptions -fno-rtti -O2)
+target_link_options(mpirepro-watch PRIVATE -Wl,--as-needed)
 foreach(helper IN LISTS helpers)
   target_include_directories(${helper} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 endforeach()
@@ -76,3 +88,7 @@ ship(${helper_folder} worker/binding.c worker/binding.h worker/calls.def worker/
      runner/valgrind.supp)
 ship(${helper_folder}/suite finding/suite/CMakeLists.txt finding/suite/check.sh finding/suite/probe.c
      launch/yield.c)
+ship(${helper_folder}/trace trace/vocabulary.h)
+ship(${helper_folder}/watch watch/core.h)
+ship(${helper_folder}/watch/wrappers watch/wrappers/collectives.c watch/wrappers/communicators.c
+     watch/wrappers/library.c watch/wrappers/others.c watch/wrappers/windows.c watch/wrappers/wrap.h)

@@ -2,13 +2,13 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
-#include <nlohmann/json.hpp>
 
 #include "finding/finding.h"
+#include "report/diagnosis.h"
 
 namespace mpirepro::cli {
 
-using Json = nlohmann::ordered_json;
+using Json = Document;
 
 enum Status : int {
   fine = 0,
@@ -17,6 +17,16 @@ enum Status : int {
   inconclusive = 3,
   does_not_fail = 4
 };
+
+Status status_of(Outcome outcome);
+
+/// The whole command line.
+struct Root : CLI::App {
+  using App::App;
+  /// What follows `--` is a user's command, and must reach it untouched by the parser.
+  Arguments program;
+};
+const Arguments& program_of(const CLI::App& command);
 
 /// What a subcommand does once its options are parsed.
 using Action = std::function<Status()>;
@@ -29,6 +39,8 @@ Action define_run(CLI::App& command);
 Action define_compare(CLI::App& command);
 Action define_shrink(CLI::App& command);
 Action define_fuzz(CLI::App& command);
+Action define_watch(CLI::App& command);
+Action define_report(CLI::App& command);
 Action define_status(CLI::App& command);
 Action define_emit(CLI::App& command);
 Action define_keep(CLI::App& command);
@@ -58,6 +70,8 @@ struct LaunchOptions {
   void add_to(CLI::App& command, bool several_mpis);
   /// With the settings and instruments of the command line on top of its own.
   [[nodiscard]] Case applied_to(Case c) const;
+  /// The user's command, with the settings of the command line. Throws if there is none.
+  [[nodiscard]] Command command(const CLI::App& subcommand, int ranks) const;
   /// For the first MPI, which the preloads and the launcher belong to.
   /// Jobs on other nodes get their folders in `shared`, unless --work names another.
   [[nodiscard]] Runner runner(const fs::path& shared = ".") const;
@@ -66,6 +80,20 @@ struct LaunchOptions {
   [[nodiscard]] std::vector<Installation> others(const Runner& first) const;
 };
 
+/// How a diagnosis is made and shown.
+struct ReportChoices {
+  int expected_size = 0;
+  std::string html;
+  bool all_calls = false;
+
+  void add_to(CLI::App& command);
+  [[nodiscard]] ReportOptions options() const;
+  /// `more` goes into the JSON.
+  Status show(const CLI::App& command, const Diagnosis& diagnosis,
+              const Json& more = Json::object()) const;
+};
+
+void add_hang_option(CLI::App& command, double& seconds);
 void add_json_flag(CLI::App& command);
 bool wants_json(const CLI::App& command);
 void print_json(const Json& object);

@@ -29,15 +29,27 @@ constexpr std::array subcommands = std::to_array<Subcommand>({
      define_run},
     {"compare", "Run a case with and without its diagnostic steps, and say what follows",
      "  mpirepro compare big.mpir", define_compare},
-    {"shrink", "Shrink a failing case to a small C program; run it again to resume",
+    {"shrink",
+     "Shrink a failing case to a small C program, or a command to few ranks; run it again to "
+     "resume",
      "  mpirepro shrink big.mpir --out finding\n  mpirepro shrink big.mpir --out finding "
      "--heap-probe --env UCX_TLS=self,sm\n  salloc -N 3 mpirepro shrink big.mpir --out finding "
-     "--budget 50m",
+     "--budget 50m\n  mpirepro shrink --ranks 150 --param n=1000..1 --out finding -- ./solve "
+     "--steps {n}",
      define_shrink},
     {"fuzz", "Search an MPI for bugs on a few ranks; run it again to go on",
      "  mpirepro fuzz --mpi mpich --ranks 1-4 --time 600 --out bugs\n  mpirepro fuzz --only "
      "allreduce,allgather,windows --under asan --out bugs",
      define_fuzz},
+    {"watch", "Run your own program unchanged, and say who is to blame for what goes wrong",
+     "  mpirepro watch --ranks 48 --out run -- python3 solve.py\n  mpirepro watch --ranks 48 --out "
+     "run --record --mpi mpich -- ./solve input.dat\n"
+     "  srun env LD_PRELOAD=\"$(mpirepro watch --print-preload)\" MPIREPRO_WATCH=run ./solve",
+     define_watch},
+    {"report", "Diagnose a watched run or a LOR_bug log, or draw a finding",
+     "  mpirepro report run --html run.html\n  mpirepro report job.log.gz --expect-size 50\n  "
+     "mpirepro report finding --html finding.html",
+     define_report},
     {"status", "Show how far a running or finished shrink or fuzz has got",
      "  mpirepro status finding\n  watch mpirepro status bugs", define_status},
     {"emit", "Write a case as standalone C", "  mpirepro emit big.mpir --ranks 4 -o small.c",
@@ -57,7 +69,7 @@ Status report_error(const CLI::App& command, Status status, const std::string& m
 }
 
 int dispatch(int argc, char** argv) {
-  CLI::App app("Shrinks a large MPI failure to a small C program.", "mpirepro");
+  Root app("Shrinks a large MPI failure to a small C program.", "mpirepro");
   app.set_version_flag("--version", "mpirepro " MPIREPRO_VERSION);
   app.require_subcommand(0, 1);
   app.footer(
@@ -75,6 +87,12 @@ int dispatch(int argc, char** argv) {
   const auto chosen = [&]() -> const CLI::App& {
     return app.get_subcommands().empty() ? app : *app.get_subcommands()[0];
   };
+  const Arguments words(argv, argv + argc);
+  const auto dashes = std::find(words.begin(), words.end(), "--");
+  if (argc > 1 && (words[1] == "watch" || words[1] == "shrink") && dashes != words.end()) {
+    app.program.assign(dashes + 1, words.end());
+    argc = static_cast<int>(dashes - words.begin());
+  }
   try {
     app.parse(argc, argv);
     if (&chosen() == &app) return report_error(app, bad_input, app.help());

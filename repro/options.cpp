@@ -125,6 +125,27 @@ Case LaunchOptions::applied_to(Case c) const {
   return c;
 }
 
+Command LaunchOptions::command(const CLI::App& subcommand, int ranks) const {
+  const Arguments& words = program_of(subcommand);
+  if (words.empty())
+    throw std::invalid_argument(
+        "give the program after --, as one rank runs it: ... -- ./app input.dat");
+  const std::string name = fs::path(words[0]).filename();
+  if (name == "srun" || name.starts_with("mpiexec") || name.starts_with("mpirun"))
+    throw std::invalid_argument(fmt::format(
+        "leave out {}: the command is what one rank runs, and mpirepro launches it", name));
+  if (!find_program(words[0]) && !includes(words[0], "{"))
+    throw std::invalid_argument(
+        fmt::format("{}: no such program{}", words[0],
+                    fs::exists(words[0]) ? "; is it executable, and named with ./ ?" : ""));
+  const Case shell = applied_to({});
+  if (shell.instruments.under == Under::asan)
+    fmt::print(
+        stderr,
+        "note: ASan sees your program only if you have built that with -fsanitize=address\n");
+  return {words, ranks, ranks_per_node, setup_for(shell.instruments, shell.env)};
+}
+
 Site LaunchOptions::site() const {
   return {launcher.empty() && !mpiexec.empty() ? "local" : launcher, launcher_arguments};
 }
@@ -155,6 +176,19 @@ std::vector<Installation> LaunchOptions::others(const Runner& first) const {
     }
   }
   return found;
+}
+
+const Arguments& program_of(const CLI::App& command) {
+  return dynamic_cast<const Root&>(*command.get_parent()).program;
+}
+
+void add_hang_option(CLI::App& command, double& seconds) {
+  command
+      .add_option("--hang-after", seconds,
+                  "A command hangs once all its ranks have stood still inside MPI for this long")
+      ->type_name("SECONDS")
+      ->capture_default_str()
+      ->check(CLI::Range(0.1, 1e9));
 }
 
 void add_json_flag(CLI::App& command) {

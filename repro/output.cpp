@@ -24,8 +24,10 @@ std::string indented(const std::string& text, std::string_view margin) {
 
 }  // namespace
 
-void print_json(const Json& object) {
-  fmt::print("{}\n", object.dump(2, ' ', false, Json::error_handler_t::replace));
+void print_json(const Json& object) { fmt::print("{}", text_of(object)); }
+
+Status status_of(Outcome outcome) {
+  return outcome == Outcome::pass ? fine : outcome == Outcome::fail ? failure_found : inconclusive;
 }
 
 void print_remarks(const Case& c) {

@@ -13,10 +13,6 @@ struct RunOptions {
   int repeat = 1;
 };
 
-Status status_of(const Verdict& verdict) {
-  return verdict.passed() ? fine : verdict.failed() ? failure_found : inconclusive;
-}
-
 /// The first verdict that is no pass, and the launches made.
 std::pair<Verdict, int> run_repeatedly(Runner& runner, const Case& c, const RunOptions& options,
                                        Reporter& reporter) {
@@ -65,7 +61,7 @@ Status run_on_each(const CLI::App& command, const Case& c, Runner& first, const 
                  {"lost", first.spent().lost}});
   reporter.finish(worst.summary(), object);
   wants_json(command) ? print_json(object) : fmt::print("{}", mpi_table(rows, ""));
-  return status_of(worst);
+  return status_of(worst.outcome);
 }
 
 }  // namespace
@@ -97,7 +93,7 @@ Action define_run(CLI::App& command) {
                    {"lost", runner.spent().lost}});
     reporter.finish(verdict.summary(), object);
     wants_json(command) ? print_json(object) : fmt::print("{}", describe(c, verdict));
-    return status_of(verdict);
+    return status_of(verdict.outcome);
   };
 }
 

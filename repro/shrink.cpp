@@ -2,13 +2,24 @@
 #include <fmt/core.h>
 
 #include "case/order.h"
-#include "finding/investigation.h"
+#include "finding/command.h"
 #include "finding/report.h"
 #include "reporter.h"
 #include "support/text.h"
 
 namespace mpirepro::cli {
 namespace {
+
+std::string closing_lines(const fs::path& folder, const Spending& spent) {
+  std::string text = fmt::format("  {}, {:.0f} rank-seconds", counted(spent.launches, "launch"),
+                                 spent.rank_seconds);
+  if (spent.replayed > 0) text += fmt::format("; {} from the journal", spent.replayed);
+  if (spent.cancelled > 0) text += fmt::format("; {} more cancelled as pointless", spent.cancelled);
+  if (spent.lost > 0) text += fmt::format("; {} more lost to the infrastructure", spent.lost);
+  if (spent.inconclusive > 0) text += fmt::format("; {} inconclusive", spent.inconclusive);
+  return text + fmt::format("\nRun it with {}. {} is ready to paste upstream.\n",
+                            (folder / "run.sh").string(), (folder / "report.md").string());
+}
 
 std::string summarise(const Finding& finding, const fs::path& folder, const Spending& spent) {
   const Proof& proof = finding.proof;
@@ -36,28 +47,20 @@ std::string summarise(const Finding& finding, const fs::path& folder, const Spen
     text += "  on other MPIs:\n" + mpi_table(finding.elsewhere, "    ");
   if (finding.workaround.tried > 0)
     text += fmt::format("  workaround: {}\n", describe(finding.workaround));
-  text += fmt::format("  {}, {:.0f} rank-seconds", counted(spent.launches, "launch"),
-                      spent.rank_seconds);
-  if (spent.replayed > 0) text += fmt::format("; {} from the journal", spent.replayed);
-  if (spent.cancelled > 0) text += fmt::format("; {} more cancelled as pointless", spent.cancelled);
-  if (spent.lost > 0) text += fmt::format("; {} more lost to the infrastructure", spent.lost);
-  if (spent.inconclusive > 0) text += fmt::format("; {} inconclusive", spent.inconclusive);
-  return text + fmt::format("\nRun it with {}. {} is ready to paste upstream.\n",
-                            (folder / "run.sh").string(), (folder / "report.md").string());
+  return text + closing_lines(folder, spent);
 }
 
-Investigation investigate_aloud(Runner& runner, const Case& c, const fs::path& folder,
-                                const Effort& effort, Reporter& reporter) {
+void work_aloud(const fs::path& folder, const Effort& effort, Reporter& reporter,
+                const std::function<void(const Observer&)>& work) {
   Monitor& monitor = reporter.monitor;
   if (effort.budget.amount > 0 && !effort.budget.in_rank_seconds)
     monitor.now.seconds_allowed = effort.budget.amount;
   const auto stopped = [&](const char* cause, const char* advice) {
-    const fs::path best = folder / "case.mpir";
+    const fs::path best = folder / (fs::exists(folder / "case.mpir") ? "case.mpir" : "run.sh");
     monitor.finish(Stage::interrupted, cause);
     return std::runtime_error(fmt::format(
         "{}; {}{}", cause,
-        fs::exists(best) ? fmt::format("the best case so far is {}; ", best.string()) : "",
-        advice));
+        fs::exists(best) ? fmt::format("the best so far is {}; ", best.string()) : "", advice));
   };
   const auto show_status = [&](const std::string& text) {
     monitor.now.detail = text;
@@ -65,9 +68,7 @@ Investigation investigate_aloud(Runner& runner, const Case& c, const fs::path& f
     reporter.update();
   };
   try {
-    return investigate(
-        runner, c, folder, effort,
-        {[&](const std::string& text) { reporter.progress.note(text); }, show_status, &monitor});
+    work({[&](const std::string& text) { reporter.progress.note(text); }, show_status, &monitor});
   } catch (const BudgetSpent&) {
     throw stopped("the budget was spent before a proof", "run it again with more to resume");
   } catch (const Interrupted&) {
@@ -81,69 +82,142 @@ Investigation investigate_aloud(Runner& runner, const Case& c, const fs::path& f
   }
 }
 
+struct ShrinkOptions {
+  CaseOptions input;
+  LaunchOptions launch;
+  std::string out, budget, fails_with;
+  std::vector<std::string> ranges;
+  double hang_after = Command().stall_seconds;
+  int attempts = Effort().attempts;
+
+  [[nodiscard]] Effort effort(const CLI::App& command) const {
+    return {.attempts = attempts,
+            .budget = command.count("--budget") > 0 ? parse_budget(budget) : Budget()};
+  }
+};
+
+Status show_finding(const CLI::App& command, const std::string& json, const std::string& text,
+                    Reporter& reporter) {
+  Json object = Json::parse(json);
+  reporter.monitor.now.findings = 1;
+  reporter.finish(object["complete"] == true ? "the finding is written"
+                                             : "the budget is spent, and the finding is written",
+                  object);
+  wants_json(command) ? print_json(object) : fmt::print("{}", text);
+  return fine;
+}
+
+Status show_no_failure(const CLI::App& command, const Case& c, const Verdict& verdict,
+                       const Runner& runner, Reporter& reporter) {
+  const char* input = program_of(command).empty() ? "case" : "command";
+  Json object = to_json(c, verdict);
+  object["lost"] = runner.spent().lost;
+  reporter.monitor.now.detail = verdict.summary();
+  if (verdict.passed()) reporter.finish(fmt::format("the {} does not fail", input), object);
+  reporter.progress.clear();
+  if (wants_json(command)) {
+    print_json(object);
+  } else if (verdict.passed()) {
+    fmt::print(
+        "the {} passed {}, so there is nothing to shrink; try --attempts for a rare failure\n",
+        input, counted(runner.spent().launches, "launch"));
+  } else {
+    fmt::print("{}", describe(c, verdict));
+  }
+  return verdict.passed() ? does_not_fail : inconclusive;
+}
+
+Status shrink_case(const CLI::App& command, const ShrinkOptions& options) {
+  if (options.input.path.empty())
+    throw std::invalid_argument("give a case to shrink, or a command after --");
+  for (const char* option : {"--param", "--fails-with", "--hang-after"}) {
+    if (command.count(option) > 0)
+      throw std::invalid_argument(
+          fmt::format("{} is for a command after --, not for a case", option));
+  }
+  const Case c = options.launch.applied_to(options.input.load());
+  print_remarks(c);
+  const fs::path folder = options.out;
+  Effort effort = options.effort(command);
+  effort.may_probe = command.count("--no-heap-probe") == 0 || c.instruments.heap_probe;
+  Runner runner = options.launch.runner(folder);
+  effort.others = options.launch.others(runner);
+  Reporter reporter(command, options.launch, runner);
+  Investigation result;
+  work_aloud(folder, effort, reporter, [&](const Observer& observer) {
+    result = investigate(runner, c, folder, effort, observer);
+  });
+  if (result.finding)
+    return show_finding(command, result.json, summarise(*result.finding, folder, runner.spent()),
+                        reporter);
+  if (result.original.failed()) {
+    throw std::runtime_error(
+        fmt::format("{} fails under mpirepro run, but no C program made from it does, so there "
+                    "is no proven finding",
+                    (folder / "case.mpir").string()));
+  }
+  return show_no_failure(command, c, result.original, runner, reporter);
+}
+
+Status shrink_command(const CLI::App& command, const ShrinkOptions& options) {
+  if (!options.input.path.empty())
+    throw std::invalid_argument("give a case or a command after --, not both");
+  if (options.input.ranks == 0)
+    throw std::invalid_argument("a command needs --ranks, the size at which it fails");
+  Command pattern = options.launch.command(command, options.input.ranks);
+  pattern.fails_with = options.fails_with;
+  pattern.stall_seconds = options.hang_after;
+  std::vector<Range> ranges;
+  std::transform(options.ranges.begin(), options.ranges.end(), std::back_inserter(ranges),
+                 parse_range);
+  const fs::path folder = options.out;
+  const Effort effort = options.effort(command);
+  Runner runner = options.launch.runner(folder);
+  runner.order(pattern);  // refuses a bad expression before there is a folder
+  Reporter reporter(command, options.launch, runner);
+  CommandInvestigation found;
+  work_aloud(folder, effort, reporter, [&](const Observer& observer) {
+    found = investigate(runner, pattern, ranges, folder, effort, observer);
+  });
+  const ShrunkSetting& shrunk = found.shrunk;
+  if (found.json.empty())
+    return show_no_failure(command, {.ranks = pattern.ranks}, shrunk.original, runner, reporter);
+  const std::string text = fmt::format(
+      "{}\n  from {} to {}: {}\n  it fails in {} of {}\n", shrunk.verdict.signature.text(),
+      counted(pattern.ranks, "rank"), shrunk.best.ranks, shell_words(found.command.words),
+      shrunk.failures, counted(shrunk.trials, "launch"));
+  return show_finding(command, found.json, text + closing_lines(folder, runner.spent()), reporter);
+}
+
 }  // namespace
 
 Action define_shrink(CLI::App& command) {
-  struct Options {
-    CaseOptions input;
-    LaunchOptions launch;
-    std::string out, budget;
-    int attempts = Effort().attempts;
-  };
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<ShrinkOptions>();
   options->input.add_to(command, true);
+  command.get_option("case")->required(false);
   command.add_option("--out", options->out, "The finding's folder")->required();
   command
       .add_option("--attempts", options->attempts,
-                  "How often the case must pass to count as not failing")
+                  "How often the input must pass to count as not failing")
       ->capture_default_str()
       ->check(CLI::Range(1, 1 << 30));
   command.add_option(
       "--budget", options->budget,
       "Stop with the best proven result after this time (90s, 30m, 2h) or rank-seconds (5000rs)");
+  command
+      .add_option("--param", options->ranges,
+                  "An integer to lower, which stands in the command as {NAME}")
+      ->type_name("NAME=HIGH..LOW")
+      ->allow_extra_args(false);
+  command
+      .add_option("--fails-with", options->fails_with,
+                  "The command also fails if it prints a line that matches this")
+      ->type_name("REGEX");
+  add_hang_option(command, options->hang_after);
   options->launch.add_to(command, true);
   return [&command, options] {
-    const Case c = options->launch.applied_to(options->input.load());
-    print_remarks(c);
-    const fs::path folder = options->out;
-    Effort effort{options->attempts,
-                  command.count("--no-heap-probe") == 0 || c.instruments.heap_probe};
-    if (command.count("--budget") > 0) effort.budget = parse_budget(options->budget);
-    Runner runner = options->launch.runner(folder);
-    effort.others = options->launch.others(runner);
-    Reporter reporter(command, options->launch, runner);
-    const Investigation result = investigate_aloud(runner, c, folder, effort, reporter);
-    if (result.finding) {
-      Json object = Json::parse(result.json);
-      reporter.monitor.now.findings = 1;
-      reporter.finish(result.finding->complete ? "the finding is written"
-                                               : "the budget is spent, and the finding is written",
-                      object);
-      wants_json(command) ? print_json(object)
-                          : fmt::print("{}", summarise(*result.finding, folder, runner.spent()));
-      return fine;
-    }
-    if (result.original.failed()) {
-      throw std::runtime_error(
-          fmt::format("{} fails under mpirepro run, but no C program made from it does, so there "
-                      "is no proven finding",
-                      (folder / "case.mpir").string()));
-    }
-    Json object = to_json(c, result.original);
-    object["lost"] = runner.spent().lost;
-    reporter.monitor.now.detail = result.original.summary();
-    if (result.original.passed()) reporter.finish("the case does not fail", object);
-    reporter.progress.clear();
-    if (wants_json(command)) {
-      print_json(object);
-    } else if (result.original.passed()) {
-      fmt::print(
-          "the case passed {}, so there is nothing to shrink; try --attempts for a rare failure\n",
-          counted(options->attempts, "launch"));
-    } else {
-      fmt::print("{}", describe(c, result.original));
-    }
-    return result.original.passed() ? does_not_fail : inconclusive;
+    return program_of(command).empty() ? shrink_case(command, *options)
+                                       : shrink_command(command, *options);
   };
 }
 

@@ -1,7 +1,6 @@
 // mpirepro status
 #include <fmt/core.h>
 
-#include "case/line_reader.h"
 #include "cli.h"
 #include "support/text.h"
 #include "telemetry/monitor.h"
@@ -15,14 +14,10 @@ Json read_status(const fs::path& folder) {
     throw std::invalid_argument(fmt::format(
         "{} has no {}; give the --out folder of a shrink or a fuzz", folder.string(), status_file));
   }
-  Json record = Json::parse(normalise_text(read_file(path, 1 << 20)), nullptr, false);
-  if (!record.is_object() || record.value("format", Json()) != telemetry_format ||
-      !record["phase"].is_string() || !record["time"].is_number()) {
-    throw std::invalid_argument(
-        fmt::format("{} is not a status of format {}, which this mpirepro reads", path.string(),
-                    telemetry_format));
-  }
-  return record;
+  return read_document(path, telemetry_format, [](const Json& record) {
+    (void)record.at("phase").get<std::string>();
+    (void)record.at("time").get<double>();
+  });
 }
 
 std::string state_of(const fs::path& folder, const std::string& phase, double age) {

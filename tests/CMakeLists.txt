@@ -5,19 +5,19 @@ function(test_program name)
   add_executable(${name} ${ARGN} support/random_case.cpp)
   target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_compile_definitions(${name} PRIVATE TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
-  target_link_libraries(${name} PRIVATE GTest::gtest_main mpirepro::fuzz)
+  target_link_libraries(${name} PRIVATE GTest::gtest_main mpirepro::fuzz mpirepro::report)
   # Test code need not be fast, and is slow to optimise.
   target_compile_options(${name} PRIVATE -O0)
-  
 endfunction()
 
 # These need no MPI.
 test_program(unit_tests case/errors_test.cpp case/text_test.cpp emit/emit_test.cpp
              finding/blame_test.cpp fuzz/ledger_test.cpp fuzz/mutator_test.cpp fuzz/trigger_test.cpp
              launch/site_test.cpp launch/watchdog_test.cpp model/versions_test.cpp telemetry/monitor_test.cpp
-             mpi/traits_test.cpp runner/journal_test.cpp shrink/shrink_test.cpp
+             mpi/traits_test.cpp runner/journal_test.cpp report/log_test.cpp
+             shrink/parameters_test.cpp shrink/shrink_test.cpp trace/trace_test.cpp
              verdict/judge_test.cpp workloads/workloads_test.cpp)
-target_link_libraries(unit_tests PRIVATE mpirepro::worker rapidcheck)
+target_link_libraries(unit_tests PRIVATE mpirepro::worker rapidcheck ZLIB::ZLIB)
 add_test(NAME unit COMMAND unit_tests)
 set(unit_settings "RC_PARAMS=seed=1 max_success=300")
 if(MPIREPRO_SANITIZE)
@@ -27,7 +27,8 @@ if(MPIREPRO_SANITIZE)
 endif()
 set_tests_properties(unit PROPERTIES LABELS unit ENVIRONMENT "${unit_settings}")
 
-test_program(command_tests cli/fuzz_test.cpp cli/run_test.cpp cli/shrink_test.cpp cli/usage_test.cpp
+test_program(command_tests cli/fuzz_test.cpp cli/report_test.cpp cli/run_test.cpp
+             cli/shrink_test.cpp cli/usage_test.cpp cli/watch_test.cpp
              runner/sessions_test.cpp slurm/slurm_test.cpp support/with_mpi.cpp worker/table_test.cpp)
 target_link_libraries(command_tests PRIVATE nlohmann_json::nlohmann_json)
 add_dependencies(command_tests mpirepro)

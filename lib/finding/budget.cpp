@@ -33,4 +33,23 @@ Budget parse_budget(const std::string& text) {
   return budget;
 }
 
+Purse::Purse(Dispatcher& dispatcher, const Budget& budget)
+    : dispatcher_(dispatcher), budget_(budget) {
+  if (budget.amount == 0) return;
+  dispatcher.is_over_budget = [this] {
+    return (budget_.in_rank_seconds ? dispatcher_.rank_seconds() : clock_.seconds()) + reserve_ >=
+           budget_.amount;
+  };
+}
+
+void Purse::reserve_for(int ranks, double seconds) {
+  constexpr double launches = 5;
+  constexpr double compiling = 1;
+  reserve_ =
+      std::max(budget_.amount / 10, budget_.in_rank_seconds ? launches * seconds * ranks
+                                                            : launches * seconds + compiling);
+  // Early on the best is large, and a few small launches will change that.
+  reserve_ = std::min(reserve_, budget_.amount / 2);
+}
+
 }  // namespace mpirepro

@@ -3,6 +3,8 @@
 
 #include <string>
 
+#include "runner/dispatcher.h"
+
 namespace mpirepro {
 
 struct Budget {
@@ -12,5 +14,24 @@ struct Budget {
 
 /// "90", "90s", "30m", "2h", "1:30:00", or rank-seconds as "5000rs". Throws std::invalid_argument.
 Budget parse_budget(const std::string& text);
+
+/// Holds the dispatcher to a budget for as long as it lives.
+class Purse {
+ public:
+  Purse(Dispatcher& dispatcher, const Budget& budget);
+  Purse(const Purse&) = delete;
+  Purse& operator=(const Purse&) = delete;
+  ~Purse() { dispatcher_.is_over_budget = {}; }
+
+  /// Sets aside what the proof of a failure of this size and length will take.
+  void reserve_for(int ranks, double seconds);
+  void release() { reserve_ = 0; }
+
+ private:
+  Dispatcher& dispatcher_;
+  Budget budget_;
+  Stopwatch clock_;
+  double reserve_ = 0;
+};
 
 }  // namespace mpirepro

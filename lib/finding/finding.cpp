@@ -4,11 +4,8 @@
 
 #include <bit>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "case/analysis.h"
-#include "case/limits.h"
-#include "case/line_reader.h"
 #include "case/order.h"
 #include "case/text.h"
 #include "finding/report.h"
@@ -57,89 +54,87 @@ Variables inherited_settings() {
   return settings;
 }
 
-std::string write_finding(const fs::path& folder, const Finding& finding, Runner& runner) {
-  using nlohmann::ordered_json;
-  const Proof& proof = finding.proof;
-  const Signature& signature = proof.source.verdict.signature;
-  Recipe recipe{
-      proof.program.ranks,
-      proof.program.setup,
-      {},
-      static_cast<int>(std::ceil(time_limit(proof.source.c, proof.program.setup, false)))};
+Recipe recipe_for(Runner& runner, int ranks, int ranks_per_node, const Setup& setup,
+                  double seconds) {
   const Site& site = runner.dispatcher().site;
-  recipe.ranks_per_node = site.places() ? proof.program.ranks_per_node : 0;
+  Recipe recipe{
+      ranks, setup, {}, static_cast<int>(std::ceil(seconds)), site.places() ? ranks_per_node : 0};
   recipe.launcher =
-      site.portable_command(recipe.ranks, recipe.ranks_per_node, runner.traits().is_open_mpi());
-  recipe.setup.env.insert(finding.inherited.begin(), finding.inherited.end());
+      site.portable_command(ranks, recipe.ranks_per_node, runner.traits().is_open_mpi());
+  recipe.setup.env.merge(inherited_settings());
   for (const fs::path& preload : runner.settings().preloads) recipe.preloads.push_back(preload);
+  return recipe;
+}
 
-  ordered_json instruments = ordered_json::object();
-  for (const Reading& reading : finding.readings)
-    instruments[reading.name] = reading.verdict.summary();
-  ordered_json elsewhere = ordered_json::array();
-  for (const auto& [version, verdict] : finding.elsewhere)
-    elsewhere.push_back(
-        {{"mpi", version}, {"outcome", name_of(verdict.outcome)}, {"result", verdict.summary()}});
-  const ordered_json summary = {
+Document summary_of(const Signature& signature, const Signature& original,
+                    const std::string& culprit, const Recipe& recipe, Runner& runner) {
+  return {
       {"format", finding_format},
       {"kind", name_of(signature.kind)},
       {"signature", signature.text()},
       {"operation", signature.operation},
-      {"original_signature", finding.original.verdict.signature.text()},
-      {"blame", blame(proof.source.c).first},
+      {"original_signature", original.text()},
+      {"blame", culprit},
       {"mpi", runner.traits().version},
       {"ranks", recipe.ranks},
       {"nodes", nodes_for(recipe.ranks, recipe.ranks_per_node)},
       {"ranks_per_node", recipe.ranks_per_node},
       {"launcher", recipe.launcher},
-      {"steps", step_count(proof.source.c)},
       {"env", recipe.setup.env},
       {"cflags", recipe.setup.cflags},
       {"preloads", recipe.preloads},
       {"malloc_checks", recipe.setup.malloc_checks},
       {"valgrind", recipe.setup.valgrind},
       {"timeout", recipe.seconds},
-      {"failures", proof.failures},
-      {"trials", proof.trials},
-      {"looped", finding.looped},
-      {"instruments", instruments},
-      {"other_mpis", elsewhere},
-      {"workaround",
-       finding.workaround.env.empty() ? ordered_json() : ordered_json(finding.workaround.env)},
-      {"complete", finding.complete},
       {"launches", runner.spent().launches},
       {"inconclusive", runner.spent().inconclusive},
       {"lost", runner.spent().lost},
       {"cancelled", runner.spent().cancelled},
       {"rank_seconds", std::round(runner.spent().rank_seconds * 100) / 100},
   };
-  std::string json = summary.dump(2, ' ', false, ordered_json::error_handler_t::replace) + "\n";
-  write_file(folder / "case.mpir", print_case(proof.source.c));
-  write_file(folder / "repro.c", proof.program.source);
-  write_file(folder / "run.sh", run_script(recipe, runner.mpi()), true);
-  write_file(folder / "report.md", write_report(finding, recipe, runner));
-  write_file(folder / "finding.json", json);
-  return json;
 }
 
-nlohmann::ordered_json read_finding(const fs::path& folder) {
-  const fs::path path = folder / "finding.json";
-  if (!fs::exists(path)) {
+std::string write_finding(const fs::path& folder, const Finding& finding, Runner& runner) {
+  const Proof& proof = finding.proof;
+  const Program& program = proof.program;
+  const Recipe recipe = recipe_for(runner, program.ranks, program.ranks_per_node, program.setup,
+                                   time_limit(proof.source.c, program.setup, false));
+  Document instruments = Document::object();
+  for (const Reading& reading : finding.readings)
+    instruments[reading.name] = reading.verdict.summary();
+  Document elsewhere = Document::array();
+  for (const auto& [version, verdict] : finding.elsewhere)
+    elsewhere.push_back(
+        {{"mpi", version}, {"outcome", name_of(verdict.outcome)}, {"result", verdict.summary()}});
+  Document descent = Document::array();
+  for (const Milestone& best : finding.descent)
+    descent.push_back({{"launch", best.launch}, {"ranks", best.ranks}, {"steps", best.steps}});
+  Document summary = summary_of(proof.source.verdict.signature, finding.original.verdict.signature,
+                                blame(proof.source.c).first, recipe, runner);
+  summary.update({{"steps", step_count(proof.source.c)},
+                  {"failures", proof.failures},
+                  {"trials", proof.trials},
+                  {"looped", finding.looped},
+                  {"instruments", instruments},
+                  {"other_mpis", elsewhere},
+                  {"workaround",
+                   finding.workaround.env.empty() ? Document() : Document(finding.workaround.env)},
+                  {"complete", finding.complete},
+                  {"descent", descent}});
+  write_file(folder / "case.mpir", print_case(proof.source.c));
+  write_file(folder / "repro.c", program.source);
+  write_file(folder / "run.sh", run_script(recipe, runner.mpi()), true);
+  write_file(folder / "report.md", write_report(finding, recipe, runner));
+  write_document(folder / "finding.json", summary);
+  return text_of(summary);
+}
+
+Document read_finding(const fs::path& folder) {
+  if (!fs::exists(folder / "finding.json")) {
     throw std::invalid_argument(fmt::format(
         "{} holds no finding.json; give the folder of a finished finding", folder.string()));
   }
-  try {
-    auto found = nlohmann::ordered_json::parse(normalise_text(read_file(path, limits::file_bytes)));
-    if (found.at("format") != finding_format) {
-      throw std::invalid_argument(fmt::format("{} has format {}; this mpirepro reads format {}",
-                                              path.string(), found.at("format").dump(),
-                                              finding_format));
-    }
-    return found;
-  } catch (const nlohmann::json::exception& error) {
-    throw std::invalid_argument(
-        fmt::format("{} is not a whole finding: {}", path.string(), error.what()));
-  }
+  return read_document(folder / "finding.json", finding_format);
 }
 
 }  // namespace mpirepro

@@ -1,8 +1,8 @@
 // A finding: a minimal case, its proven C program, and what the instruments said of it.
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
-
+#include "document/document.h"
+#include "finding/script.h"
 #include "runner/runner.h"
 #include "shrink/shrink.h"
 
@@ -30,16 +30,21 @@ struct Workaround {
   int tried = 0;
 };
 
+/// The size of the best case from one launch on.
+struct Milestone {
+  int launch = 0, ranks = 0, steps = 0;
+};
+
 struct Finding {
   Failing original;
   Proof proof;
   std::vector<Reading> readings;
   std::optional<Signature> given_up;    ///< as in Shrunk
-  Variables inherited;                  ///< MPI's settings in the environment that mpirepro ran in
   bool looped = false;                  ///< as in Shrunk
   std::vector<Reading> elsewhere = {};  ///< what the program does on other MPIs, by their version
   Workaround workaround = {};
   bool complete = true;  ///< else a budget or an interrupt has cut the work short
+  std::vector<Milestone> descent = {};
 };
 
 /// The seconds after which the case's C program counts as hung. See `Program::yields`.
@@ -65,10 +70,17 @@ std::pair<std::string, std::string> blame(const Case& c);
 
 Variables inherited_settings();
 
+/// With the runner's site and preloads, and the inherited settings.
+Recipe recipe_for(Runner& runner, int ranks, int ranks_per_node, const Setup& setup,
+                  double seconds);
+/// What every finding.json has.
+Document summary_of(const Signature& signature, const Signature& original,
+                    const std::string& culprit, const Recipe& recipe, Runner& runner);
+
 /// Writes case.mpir, repro.c, run.sh, report.md and, last, finding.json. Returns that JSON.
 std::string write_finding(const fs::path& folder, const Finding& finding, Runner& runner);
 
 /// The folder's finding.json. Throws std::invalid_argument unless it is one of a known format.
-nlohmann::ordered_json read_finding(const fs::path& folder);
+Document read_finding(const fs::path& folder);
 
 }  // namespace mpirepro

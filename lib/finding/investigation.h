@@ -11,7 +11,12 @@ struct Observer {
   std::function<void(const std::string&)> note;    ///< news that is worth a line
   std::function<void(const std::string&)> status;  ///< what is going on now
   Monitor* monitor = nullptr;
+
+  /// `launches_left` is a generous guess.
+  void enter(Stage stage, int launches_left) const;
 };
+
+Stage stage_of(const Activity& activity);
 
 struct Effort {
   int attempts = ShrinkInput().attempts;  ///< this and the next as in ShrinkInput
@@ -31,7 +36,8 @@ struct Investigation {
 /// Proves a shrunk failure and writes its finding. If it is interrupted after the proof, it still
 /// writes what it has.
 Investigation conclude(Runner& runner, const Shrunk& shrunk, const fs::path& folder,
-                       const Effort& effort, const Observer& observer);
+                       const Effort& effort, const Observer& observer,
+                       std::vector<Milestone> descent = {});
 
 /// Resumes from the folder's journal, and keeps the best case so far there as case.mpir, also
 /// when it throws. Throws std::invalid_argument if the folder belongs to something else,

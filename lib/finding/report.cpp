@@ -102,6 +102,25 @@ std::string elsewhere_section(const Finding& finding, const std::string& version
   return text;
 }
 
+std::string system_section(Runner& runner) {
+  const Installation& mpi = runner.mpi();
+  utsname system = {};
+  ::uname(&system);
+  return fmt::format(
+      "\n## System\n\n| | |\n| --- | --- |\n| MPI | {} |\n| Installed as | {} |\n| Compiler | {} "
+      "|\n| OS | {}, {} {} |\n| CPU | {} ({}), {} |\n",
+      cell(runner.traits().full_version), cell(how_installed(mpi)),
+      cell(first_lines(capture({mpi.wrapper, "--version"}, mpi.wrapper_env).output, 1)),
+      system_value("/etc/os-release", "PRETTY_NAME"), system.sysname, cell(system.release),
+      system_value("/proc/cpuinfo", "model name"), system.machine, counted(usable_cores(), "core"));
+}
+
+std::string actual_of(const Verdict& verdict) {
+  return fenced(anonymous(includes(verdict.output, verdict.detail)
+                              ? verdict.output
+                              : verdict.detail + "\n" + verdict.output));
+}
+
 }  // namespace
 
 std::string describe(const Workaround& workaround) {
@@ -117,10 +136,6 @@ std::string write_report(const Finding& finding, const Recipe& recipe, Runner& r
   const Proof& proof = finding.proof;
   const Verdict& verdict = proof.source.verdict;
   const auto [culprit, reason] = blame(proof.source.c);
-  const Installation& mpi = runner.mpi();
-  utsname system = {};
-  ::uname(&system);
-
   std::string text =
       fmt::format("# {}\n\nOn {} with {}, the program below fails in {} of {}.\n",
                   verdict.signature.text(), placement_of(recipe), runner.traits().version,
@@ -133,23 +148,14 @@ std::string write_report(const Finding& finding, const Recipe& recipe, Runner& r
   text += fmt::format(
       "\n## Expected and actual\n\nExpected: every call succeeds with the result that MPI defines, "
       "and the program exits 0.\n\nActual{}:\n\n{}",
-      verdict.rank < 0 ? "" : fmt::format(", on rank {}", verdict.rank),
-      fenced(anonymous(includes(verdict.output, verdict.detail)
-                           ? verdict.output
-                           : verdict.detail + "\n" + verdict.output)));
+      verdict.rank < 0 ? "" : fmt::format(", on rank {}", verdict.rank), actual_of(verdict));
   text += fmt::format("\nThe program shows it as:\n\n{}",
                       fenced(anonymous(proof.verdict.output.empty() ? proof.verdict.detail
                                                                     : proof.verdict.output)));
   text += fmt::format("\n## To reproduce\n\n{}\n{}",
-                      fenced(anonymous(short_commands(recipe, mpi)), "sh"),
+                      fenced(anonymous(short_commands(recipe, runner.mpi())), "sh"),
                       fenced(proof.program.source, "c"));
-  text += fmt::format(
-      "\n## System\n\n| | |\n| --- | --- |\n| MPI | {} |\n| Installed as | {} |\n| Compiler | {} "
-      "|\n| OS | {}, {} {} |\n| CPU | {} ({}), {} |\n",
-      cell(runner.traits().full_version), cell(how_installed(mpi)),
-      cell(first_lines(capture({mpi.wrapper, "--version"}, mpi.wrapper_env).output, 1)),
-      system_value("/etc/os-release", "PRETTY_NAME"), system.sysname, cell(system.release),
-      system_value("/proc/cpuinfo", "model name"), system.machine, counted(usable_cores(), "core"));
+  text += system_section(runner);
   if (!finding.readings.empty())
     text += "\n## What the instruments said\n\n" + readings_section(finding);
   text += "\n## On other MPIs\n\n" +
@@ -184,6 +190,20 @@ std::string write_report(const Finding& finding, const Recipe& recipe, Runner& r
         finding.given_up->text());
   }
   return text;
+}
+
+std::string write_command_report(const ShrunkSetting& shrunk, int original_ranks,
+                                 const Recipe& recipe, Runner& runner) {
+  return fmt::format(
+      "# {}\n\nOn {} with {}, the command below fails in {} of {}. It may be the program's fault "
+      "or the library's; "
+      "`mpirepro watch` can often tell.\n\n## To reproduce\n\n{}\n## Actual\n\n{}{}\n## "
+      "Origin\n\nmpirepro shrank this from {}.{}\n",
+      cell(shrunk.verdict.signature.text()), placement_of(recipe), runner.traits().version,
+      shrunk.failures, counted(shrunk.trials, "launch"),
+      fenced(anonymous(short_commands(recipe, runner.mpi())), "sh"), actual_of(shrunk.verdict),
+      system_section(runner), counted(original_ranks, "rank"),
+      shrunk.stopped ? " The work was cut short, so a smaller run may fail too." : "");
 }
 
 }  // namespace mpirepro

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "finding/finding.h"
-#include "finding/script.h"
+#include "shrink/parameters.h"
 
 namespace mpirepro {
 
@@ -10,5 +10,7 @@ namespace mpirepro {
 std::string describe(const Workaround& workaround);
 
 std::string write_report(const Finding& finding, const Recipe& recipe, Runner& runner);
+std::string write_command_report(const ShrunkSetting& shrunk, int original_ranks,
+                                 const Recipe& recipe, Runner& runner);
 
 }  // namespace mpirepro

@@ -15,11 +15,7 @@ export OMPI_MCA_osc_rdma_backing_directory="${OMPI_MCA_osc_rdma_backing_director
 export OMPI_MCA_osc_sm_backing_directory="${OMPI_MCA_osc_sm_backing_directory:-$work}"
 )";
 
-std::string quoted(const Arguments& words) {
-  std::string text;
-  for (const std::string& word : words) text += " " + shell_quote(word);
-  return text;
-}
+std::string quoted(const Arguments& words) { return words.empty() ? "" : " " + shell_words(words); }
 
 Arguments assignments(const Variables& env) {
   Arguments words;
@@ -75,6 +71,31 @@ nodes=$("$@" sh -c 'echo "${{SLURMD_NODENAME:-$(uname -n)}}"' </dev/null | sort 
                              nodes);
 }
 
+std::string building_lines(const Recipe& recipe, const Installation& mpi) {
+  if (!recipe.command.empty())
+    return fmt::format("cd {} || cannot 'the folder that it ran in is gone'\n",
+                       shell_quote(recipe.folder.string()));
+  return fmt::format(
+      R"(set -- -o "$work/repro" "$(dirname "$0")/repro.c"{}
+if [ -n "${{MPICC:-}}" ]; then set -- "$MPICC" "$@"; else set --{} "$@"{}; fi
+"$@" || cannot 'repro.c does not compile'
+)",
+      quoted(recipe.setup.cflags),
+      (mpi.wrapper_env.empty() ? "" : " env" + quoted(assignments(mpi.wrapper_env))) +
+          quoted({mpi.wrapper}),
+      quoted(mpi.link_flags));
+}
+
+std::string program_words(const Recipe& recipe) {
+  if (recipe.command.empty()) return R"( "$work/repro")";
+  if (recipe.fails_with.empty()) return quoted(recipe.command);
+  return fmt::format(R"({} >"$work/output" 2>&1
+status=$?
+cat "$work/output"
+! grep -aqP -e {} "$work/output" && exit "$status")",
+                     quoted(recipe.command), shell_quote(recipe.fails_with));
+}
+
 }  // namespace
 
 std::string placement_of(const Recipe& recipe) {
@@ -100,7 +121,7 @@ std::string run_script(const Recipe& recipe, const Installation& mpi) {
     defaults += fmt::format("export {0}=\"${{{0}:-{1}}}\"\n", name, value);
   return fmt::format(
       R"(#!/bin/sh
-# Compiles repro.c and runs it on {ranks_text}. MPICC and MPIEXEC choose another MPI.
+# {purpose}
 # Exits 0 if the program passes, and {cannot} if it could not be run.
 set -u
 cannot() {{
@@ -111,18 +132,19 @@ work=$(mktemp -d{shared}) || cannot 'no temporary folder'
 trap 'rm -rf "$work"' EXIT
 trap 'exit 130' INT TERM
 
-set -- -o "$work/repro" "$(dirname "$0")/repro.c"{cflags}
-if [ -n "${{MPICC:-}}" ]; then set -- "$MPICC" "$@"; else set --{wrapper} "$@"{link}; fi
-"$@" || cannot 'repro.c does not compile'
-{preloads}{tool_setup}
-{defaults}{local}{launcher}"$@"{env}{tool} "$work/repro"
+{building}{preloads}{tool_setup}
+{defaults}{local}{launcher}"$@"{env}{tool}{program}
 )",
-      fmt::arg("ranks_text", placement_of(recipe)), fmt::arg("cannot", wrong_size_status),
-      fmt::arg("cflags", quoted(recipe.setup.cflags)),
-      fmt::arg("wrapper",
-               (mpi.wrapper_env.empty() ? "" : " env" + quoted(assignments(mpi.wrapper_env))) +
-                   quoted({mpi.wrapper})),
-      fmt::arg("link", quoted(mpi.link_flags)), fmt::arg("preloads", preloads),
+      fmt::arg(
+          "purpose",
+          recipe.command.empty()
+              ? fmt::format(
+                    "Compiles repro.c and runs it on {}. MPICC and MPIEXEC choose another MPI.",
+                    placement_of(recipe))
+              : fmt::format("Runs the command on {}. MPIEXEC chooses another launcher.",
+                            placement_of(recipe))),
+      fmt::arg("cannot", wrong_size_status), fmt::arg("building", building_lines(recipe, mpi)),
+      fmt::arg("program", program_words(recipe)), fmt::arg("preloads", preloads),
       fmt::arg("tool_setup", tool_setup), fmt::arg("defaults", defaults),
       fmt::arg("launcher", launcher_lines(recipe, mpi)),
       // Other nodes must see the program, and keep their own temporary files.
@@ -145,13 +167,15 @@ std::string short_commands(const Recipe& recipe, const Installation& mpi) {
   if (recipe.setup.malloc_checks && !checking_allocator().empty())
     preloads += ":" + checking_allocator();
   if (!preloads.empty()) env["LD_PRELOAD"] = preloads.substr(1);
-  return fmt::format("{} -o repro repro.c{}\n{}{}{} ./repro", mpi.wrapper.filename().string(),
-                     quoted(recipe.setup.cflags),
+  const std::string building = fmt::format(
+      "{} -o repro repro.c{}\n", mpi.wrapper.filename().string(), quoted(recipe.setup.cflags));
+  return fmt::format("{}{}{}{}{}", recipe.command.empty() ? building : "",
                      trim(quoted(recipe.launcher.empty() ? Arguments{mpi.launcher.filename(), "-n",
                                                                      std::to_string(recipe.ranks)}
                                                          : recipe.launcher)),
                      env.empty() ? "" : " env" + quoted(assignments(env)),
-                     recipe.setup.valgrind ? quoted(valgrind_command()) : "");
+                     recipe.setup.valgrind ? quoted(valgrind_command()) : "",
+                     recipe.command.empty() ? " ./repro" : quoted(recipe.command));
 }
 
 }  // namespace mpirepro

@@ -13,6 +13,9 @@ struct Recipe {
   int seconds = 60;  ///< after which the launcher gives up
   int ranks_per_node = 0;
   Arguments launcher = {};  ///< the command of the site where it was found, unless that was local
+  Arguments command = {};   ///< a user's, which takes the place of repro.c; the rest are its too
+  std::string fails_with = {};
+  fs::path folder = {};
 };
 
 /// "4 ranks", or "2 ranks across 2 nodes".

@@ -25,6 +25,11 @@ struct Summary {
 
 Summary read_summary(const fs::path& folder) {
   const json found = read_finding(folder);
+  if (found.contains("command")) {
+    throw std::invalid_argument(
+        "this finding is of a command, so it has no repro.c to keep; record the program with watch "
+        "--record, and shrink that");
+  }
   try {
     if (found.at("blame") == "program") {
       throw std::invalid_argument(

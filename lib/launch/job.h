@@ -1,7 +1,10 @@
 // What to launch, and how long to wait for it.
 #pragma once
 
+#include <functional>
+
 #include "support/process.h"
+#include "verdict/judge.h"
 
 namespace mpirepro {
 
@@ -19,7 +22,7 @@ struct Job {
   Arguments command;
   Variables env;  ///< for the ranks only
   std::vector<fs::path> preloads;
-  bool marked = true;  ///< see Evidence
+  Subject subject = Subject::worker;
   /// A hang is this long without progress on any rank, plus as long as the job took to start.
   double stall_seconds = 10;
   std::optional<double> timeout;
@@ -27,6 +30,8 @@ struct Job {
   bool has_company = false;     ///< other jobs run beside it
   bool stays_here = false;      ///< it shares memory with this process
   fs::path marker_folder = {};  ///< where each rank appends its phases to a file of its own
+  /// Gets each line that the job prints, and says whether that shows the failure.
+  std::function<bool(std::string_view)> on_output = {};
 };
 
 }  // namespace mpirepro

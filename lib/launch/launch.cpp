@@ -97,6 +97,15 @@ RunningJob::RunningJob(const Launcher& launcher, Job job, fs::path folder)
 }
 
 bool RunningJob::look(double seconds) {
+  const bool has_ended = is_over(seconds);
+  if (!job_.on_output) return has_ended;
+  tap_.drain(folder_, has_ended, [&](std::string_view line) {
+    if (job_.on_output(line) && !telltale_) telltale_ = trim(line);
+  });
+  return has_ended || telltale_;
+}
+
+bool RunningJob::is_over(double seconds) {
   status_ = child_->wait(seconds);
   if (status_) return true;
   throw_if_interrupted();
@@ -109,13 +118,14 @@ bool RunningJob::look(double seconds) {
 
 Evidence RunningJob::evidence() const {
   return {.ranks = job_.ranks,
-          .marked = job_.marked,
+          .subject = job_.subject,
           .ending = ending_,
           .launcher_status = status_.value_or(0),
           .launcher_output = read_output(folder_ / job_files::launcher_output),
           .started = read_ranks(folder_, true),
           .seconds = clock_.seconds(),
-          .is_remote = is_remote_};
+          .is_remote = is_remote_,
+          .telltale = telltale_};
 }
 
 Evidence RunningJob::end() {

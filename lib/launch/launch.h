@@ -1,6 +1,7 @@
 // Starts a job, watches its ranks' records, ends it, and gathers what it left.
 #pragma once
 
+#include "launch/tap.h"
 #include "launch/watchdog.h"
 
 namespace mpirepro {
@@ -22,6 +23,8 @@ class RunningJob {
   void set_patience(double seconds) { watchdog_.patience = seconds; }
 
  private:
+  bool is_over(double seconds);
+
   Job job_;
   fs::path folder_;
   bool is_remote_;
@@ -30,6 +33,8 @@ class RunningJob {
   std::optional<Child> child_;
   std::optional<int> status_;
   Evidence::Ending ending_ = Evidence::Ending::exited;
+  Tap tap_;
+  std::optional<std::string> telltale_;
 };
 
 /// Runs a job to its end. Throws Interrupted.

@@ -6,15 +6,21 @@ std::optional<Evidence::Ending> Watchdog::decide(const Job& job,
                                                  const std::vector<RankEvidence>& ranks,
                                                  double now) {
   using Ending = Evidence::Ending;
+  const bool is_marked = job.subject == Subject::worker;
   // Gives the launcher a moment to print what it knows. Open MPI's can hang after that.
-  const double grace = job.marked ? 0 : 2;
+  const double grace = is_marked ? 0 : 2;
   // Starting takes no marked steps, and many ranks on few cores take long over it.
   const double start_patience = 60 + 6 * job.stall_seconds + 0.5 * job.ranks;
   std::int64_t progress = std::ssize(ranks);
   bool started = std::ssize(ranks) >= job.ranks;
+  // A user's program may compute for any length of time, so it hangs only if all ranks wait in MPI.
+  bool all_wait = job.subject == Subject::command;
   for (const RankEvidence& rank : ranks) {
+    const RankRecord& record = rank.record;
+    all_wait = all_wait && (record.ending != RankRecord::Ending::none ||
+                            (record.in_call != 0 && record.phase != RankRecord::Phase::starting));
     progress += rank.record.progress + (rank.record.ending != RankRecord::Ending::none ? 1 : 0);
-    started = started && (!job.marked || rank.record.phase != RankRecord::Phase::starting);
+    started = started && (!is_marked || rank.record.phase != RankRecord::Phase::starting);
     if (rank.record.ended_badly() && failed_at_ < 0) failed_at_ = now;
   }
   if (progress != progress_) moved_at_ = now;
@@ -29,7 +35,7 @@ std::optional<Evidence::Ending> Watchdog::decide(const Job& job,
   }
   if (started_at_ < 0)
     return quiet > start_patience && !job.timeout ? std::optional(Ending::timed_out) : std::nullopt;
-  return job.marked && quiet > patience.value_or(job.stall_seconds + started_at_)
+  return (is_marked || all_wait) && quiet > patience.value_or(job.stall_seconds + started_at_)
              ? std::optional(Ending::stalled)
              : std::nullopt;
 }

@@ -14,6 +14,30 @@ std::string stamp(const fs::path& file) {
                      fs::last_write_time(file).time_since_epoch().count());
 }
 
+/// `files` are installed sources and their headers. `name` has a place for the key.
+fs::path built(const Installation& mpi, const char* name, const Arguments& files,
+               const Arguments& flags) {
+  std::string key =
+      fmt::format("{}\n{}\n{}\n", mpi.recipe, stamp(mpi.library), fmt::join(flags, " "));
+  Arguments sources;
+  for (const std::string& file : files) {
+    key += read_file(installed_file(file));
+    if (file.ends_with(".c")) sources.push_back(installed_file(file));
+  }
+  fs::path product = cache_folder() / fmt::format(fmt::runtime(name), digest(key));
+  std::error_code error;
+  if (fs::exists(product, error)) return product;
+  if (fs::create_directories(cache_folder(), error); error) {
+    throw std::runtime_error(
+        fmt::format("cannot make the build cache {}: {}; name another folder with MPIREPRO_CACHE",
+                    cache_folder().string(), error.message()));
+  }
+  const Workspace scratch(cache_folder());
+  mpi.compile(sources, scratch.path() / "product", flags);
+  fs::rename(scratch.path() / "product", product);
+  return product;
+}
+
 }  // namespace
 
 fs::path cache_folder() {
@@ -28,26 +52,20 @@ fs::path cache_folder() {
 }
 
 fs::path worker_for(const Installation& mpi, const Arguments& flags) {
-  std::string key =
-      fmt::format("{}\n{}\n{}\n", mpi.recipe, stamp(mpi.library), fmt::join(flags, " "));
-  for (const char* name : {"binding.c", "binding.h", "calls.def", "describe.c"})
-    key += read_file(installed_file(name));
-  fs::path worker = cache_folder() / ("worker-" + digest(key));
-  std::error_code error;
-  if (fs::exists(worker, error)) return worker;
-  if (fs::create_directories(cache_folder(), error); error) {
-    throw std::runtime_error(
-        fmt::format("cannot make the build cache {}: {}; name another folder with MPIREPRO_CACHE",
-                    cache_folder().string(), error.message()));
-  }
-  const Workspace scratch(cache_folder());
-  Arguments all_flags = {"-std=c99", "-O1", "-gdwarf-4", "-rdynamic",
-                         "-ldl"};  // valgrind 3.19 misreads DWARF 5
+  // Valgrind 3.19 misreads DWARF 5.
+  Arguments all_flags = {"-std=c99", "-O1", "-gdwarf-4", "-rdynamic", "-ldl"};
   all_flags.insert(all_flags.end(), flags.begin(), flags.end());
-  mpi.compile({installed_file("binding.c"), installed_file("describe.c")},
-              scratch.path() / "worker", all_flags);
-  fs::rename(scratch.path() / "worker", worker);
-  return worker;
+  return built(mpi, "worker-{}", {"binding.c", "describe.c", "binding.h", "calls.def"}, all_flags);
+}
+
+fs::path watch_preload_for(const Installation& mpi) {
+  const fs::path core = installed_file("libmpirepro-watch.so");
+  return built(mpi, "watch-{}.so",
+               {"watch/wrappers/collectives.c", "watch/wrappers/communicators.c",
+                "watch/wrappers/library.c", "watch/wrappers/others.c", "watch/wrappers/windows.c",
+                "watch/wrappers/wrap.h", "watch/core.h", "trace/vocabulary.h"},
+               {"-std=c99", "-D_GNU_SOURCE", "-O1", "-shared", "-fPIC",
+                "-I" + core.parent_path().string(), core, "-ldl"});
 }
 
 std::string description_of(const Installation& mpi, bool afresh) {

@@ -2,10 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <regex>
+
 #include "case/analysis.h"
 #include "case/text.h"
 #include "mpi/cache.h"
 #include "support/text.h"
+#include "trace/format.h"
 
 namespace mpirepro {
 namespace {
@@ -44,6 +47,30 @@ void make_yield(Job& job, bool open_mpi) {
   add_default(job, "MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT", "1");
 }
 
+std::function<bool(std::string_view)> output_reader(const Command& command) {
+  if (command.fails_with.empty() && !command.on_output) return {};
+  try {
+    return [command, pattern = std::regex(command.fails_with)](std::string_view line) {
+      if (command.on_output) command.on_output(line);
+      line = line.substr(0, line.find_last_not_of("\r\n") + 1);
+      return !command.fails_with.empty() && std::regex_search(line.begin(), line.end(), pattern);
+    };
+  } catch (const std::regex_error& error) {
+    throw std::invalid_argument(
+        fmt::format("'{}' is not a regular expression: {}", command.fails_with, error.what()));
+  }
+}
+
+/// Ahead of every other preload, which might go straight to PMPI.
+void preload_first(Job& job, const fs::path& library) {
+  const std::string others =
+      job.env.try_emplace("LD_PRELOAD", environment_value("LD_PRELOAD")).first->second;
+  job.env["LD_PRELOAD"] = library.string() + (others.empty() ? "" : ":" + others);
+  std::string& asan =
+      job.env.try_emplace("ASAN_OPTIONS", environment_value("ASAN_OPTIONS")).first->second;
+  asan = "verify_asan_link_order=0:" + asan;
+}
+
 std::shared_ptr<Dispatcher> dispatcher_for(const Runner::Settings& settings) {
   // Most candidates have a few ranks, and a search seldom guesses right for long.
   constexpr int usual_ranks = 3;
@@ -59,6 +86,11 @@ std::shared_ptr<Dispatcher> dispatcher_for(const Runner::Settings& settings) {
 
 double stall_seconds(const Case& c, double least) {
   return (least + longest_transfer(c)) * (c.instruments.under == Under::valgrind ? 10 : 1);
+}
+
+std::string Command::identity() const {
+  return fmt::format("{}\n{} {} {}\n{}", shell_words(words), ranks, ranks_per_node, fails_with,
+                     identity_of(setup));
 }
 
 Runner::Runner(Installation mpi, Settings settings)
@@ -124,7 +156,7 @@ Order Runner::order(const Program& program, Manner manner) {
       compiled_ = {build, read_file(executable)};
     }
     job.command.push_back(executable);
-    job.marked = false;
+    job.subject = Subject::reproducer;
     job.timeout = std::min(settings_.timeout.value_or(program.seconds), program.seconds);
   };
   // Among spinning ranks, one job's slowness would be another's hang.
@@ -132,6 +164,25 @@ Order Runner::order(const Program& program, Manner manner) {
                            program.yields),
                {program.ranks, program.ranks_per_node, program.setup, manner,
                 program.yields || dispatcher_->jobs > 1, prepare});
+}
+
+Order Runner::order(const Command& command) {
+  const auto prepare = [=, this, reader = output_reader(command)](Job& job,
+                                                                  const fs::path& folder) {
+    job.command.insert(job.command.end(), command.words.begin(), command.words.end());
+    job.subject = Subject::command;
+    job.stall_seconds = command.stall_seconds * (command.setup.valgrind ? 10 : 1);
+    if (!job.timeout) job.timeout = command.seconds;
+    job.on_output = reader;
+    job.env[trace::folder_variable] = command.trace_folder;
+    for (const fs::path& earlier : files_in(command.trace_folder, trace::extension))
+      fs::remove(earlier);
+    // What it has printed would else be lost when the job is ended.
+    add_default(job, "PYTHONUNBUFFERED", "1");
+    preload_first(job, loadable_name(watch_preload_for(mpi_), folder));
+  };
+  return order(command.identity(),
+               {command.ranks, command.ranks_per_node, command.setup, {}, true, prepare});
 }
 
 Order Runner::order(const std::string& identity, Outline outline) {

@@ -1,4 +1,5 @@
-// Gives a verdict on a case or a C program, on one MPI, and counts what that cost.
+// Gives a verdict on a case, a C program or a user's command, on one MPI, and counts what that
+// cost.
 #pragma once
 
 #include <functional>
@@ -21,6 +22,21 @@ struct Program {
   /// Whether waiting ranks may be made to sleep. Without that, slowness can pass for a hang.
   bool yields = false;
   int ranks_per_node = 0;
+};
+
+/// A user's own program. It runs under the preload of `watch`, which tells where it waits.
+struct Command {
+  Arguments words;  ///< what one rank runs
+  int ranks = 1;
+  int ranks_per_node = 0;
+  Setup setup = {};
+  std::string fails_with = {};  ///< a regular expression for a line that counts as a failure
+  double stall_seconds = 15;    ///< of all ranks inside MPI, after which it hangs
+  std::optional<double> seconds = {};
+  fs::path trace_folder = {};  ///< empty for no traces; those of an earlier launch are removed
+  std::function<void(std::string_view)> on_output = {};
+
+  [[nodiscard]] std::string identity() const;
 };
 
 /// How one launch differs from the usual.
@@ -57,6 +73,8 @@ class Runner {
   /// For `Dispatcher::anticipate`. The runner must stay where it is while these are wanted.
   Order order(const Case& c, Manner manner = {});
   Order order(const Program& program, Manner manner = {});
+  /// Throws std::invalid_argument for a bad regular expression.
+  Order order(const Command& command);
   /// Says that the next `times` runs will be of this.
   void expect(const Order& next, int times);
 

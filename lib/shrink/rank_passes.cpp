@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "case/analysis.h"
+#include "shrink/numbers.h"
 #include "shrink/passes.h"
 #include "shrink/rewrites.h"
 
@@ -11,8 +12,6 @@ namespace mpirepro {
 namespace {
 
 using Answer = Search::Answer;
-
-constexpr int every_size_to = 8;
 
 int divide_up(int a, int b) { return (a + b - 1) / b; }
 
@@ -102,17 +101,6 @@ bool fails_at(Search& search, int failing, int ranks) {
   });
 }
 
-/// Every size to 8, then 12, 16, 24, 32, 48 and so on, each odd if the failing size is.
-std::set<int> ladder(int failing, int below) {
-  std::set<int> sizes = {failing};
-  for (int size = 1; size <= every_size_to; ++size) sizes.insert(size);
-  for (int power = every_size_to; power < below; power *= 2) {
-    sizes.insert({power + failing % 2, power + power / 2 + failing % 2});
-  }
-  sizes.erase(sizes.lower_bound(below), sizes.end());
-  return sizes;
-}
-
 }  // namespace
 
 void climb_ranks(Search& search) {
@@ -123,11 +111,9 @@ void climb_ranks(Search& search) {
 }
 
 void close_rank_gaps(Search& search) {
-  // Trying every size below n costs about n²/2 ranks.
-  constexpr int affordable_size = 16;
   const int ranks = search.best().ranks;
   const auto fails = [&](int size) { return fails_at(search, failing_size(search), size); };
-  const int exhaustive = ranks <= affordable_size ? ranks - 1 : every_size_to;
+  const int exhaustive = ranks <= affordable_ranks ? ranks - 1 : every_size_to;
   for (int size = 1; size < ranks; ++size) {
     if ((size <= exhaustive || (ranks % size == 0 && ranks < search.input.original.ranks)) &&
         fails(size))

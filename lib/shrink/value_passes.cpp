@@ -3,6 +3,7 @@
 
 #include "case/analysis.h"
 #include "case/order.h"
+#include "shrink/numbers.h"
 #include "shrink/passes.h"
 #include "shrink/rewrites.h"
 
@@ -59,29 +60,6 @@ std::vector<Expr> shorter_forms(const Expr& expr) {
 void collect_numbers(Expr& expr, std::vector<std::int64_t*>& numbers) {
   if (expr.is_number()) numbers.push_back(&expr.value);
   for (Expr& arg : expr.args) collect_numbers(arg, numbers);
-}
-
-/// Finds a small number that `works`, given one that does. Most need the least, or cannot move at
-/// all, so those go first; bisection is for the rest.
-void minimise(std::int64_t value, std::int64_t least,
-              const std::function<bool(std::int64_t)>& works) {
-  std::int64_t passes = least - 1;
-  while (passes < 2 && passes + 1 < value) {
-    if (works(++passes)) return;
-  }
-  if (value - passes <= 1) return;
-  if (works(value - 1)) {
-    --value;
-  } else {
-    // It may have to be a multiple of something.
-    const std::int64_t start = value;
-    while (value / 2 > passes && works(value / 2)) value /= 2;
-    if (value == start) return;
-  }
-  while (value - passes > 1) {
-    const std::int64_t middle = passes + (value - passes) / 2;
-    (works(middle) ? value : passes) = middle;
-  }
 }
 
 std::int64_t least_of(const Parameter& parameter) {

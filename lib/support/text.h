@@ -19,6 +19,7 @@ std::string first_lines(std::string_view text, std::size_t count);
 
 /// As one word of a POSIX shell.
 std::string shell_quote(std::string_view text);
+std::string shell_words(const std::vector<std::string>& words);
 
 /// Sixteen hex digits that stay the same from one release to the next (FNV-1a).
 std::string digest(std::string_view text);

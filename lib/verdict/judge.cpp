@@ -109,9 +109,10 @@ std::optional<Verdict> broken_setup(const Evidence& evidence) {
       return inconclusive(fmt::format("a rank saw a world of {}, not {}: {}", record.world,
                                       evidence.ranks, wrong_launcher));
     }
-    if (!evidence.marked && (record.status == evidence.wrong_size_status ||
-                             evidence.launcher_status == evidence.wrong_size_status ||
-                             includes(rank.output, " ranks, not "))) {
+    if (evidence.subject == Subject::reproducer &&
+        (record.status == evidence.wrong_size_status ||
+         evidence.launcher_status == evidence.wrong_size_status ||
+         includes(rank.output, " ranks, not "))) {
       return inconclusive("the program saw a world of another size: " + wrong_launcher,
                           rank.output);
     }
@@ -136,7 +137,7 @@ std::optional<std::string> loss_in(const Evidence& evidence,
   using Ending = Evidence::Ending;
   if (!evidence.is_remote) return std::nullopt;
   const bool explained = failure || evidence.ending == Ending::stalled ||
-                         (!evidence.marked && find_symptom(evidence.launcher_output));
+                         (!evidence.is_marked() && find_symptom(evidence.launcher_output));
   if (auto loss = find_loss(evidence.launcher_output, explained)) return loss;
   if (evidence.ending == Ending::vanished && !failure)
     return evidence.started.empty() ? "the launcher started no rank, so a node may be lost"
@@ -154,8 +155,9 @@ Verdict hang(const Evidence& evidence) {
     const RankRecord& r = rank.record;
     const bool waits = r.in_call != 0;
     const std::string place = !waits ? (r.phase == Phase::finished ? "finished" : "outside MPI")
-                              : r.phase == Phase::finalizing
-                                  ? "in MPI_Finalize"
+                              : r.phase == Phase::finalizing ? "in MPI_Finalize"
+                              : r.step < 0
+                                  ? fmt::format("in {}", r.operation.get())
                                   : fmt::format("in {} (step {}, iteration {})", r.operation.get(),
                                                 r.step + 1, r.iteration);
     places[{r.phase != Phase::running, r.phase == Phase::running ? r.iteration : 0,
@@ -185,13 +187,16 @@ Verdict hang(const Evidence& evidence) {
 Verdict decide(const Evidence& evidence) {
   using Ending = Evidence::Ending;
   if (auto broken = broken_setup(evidence)) return *broken;
+  if (evidence.telltale)
+    return {
+        Outcome::fail, {FailureKind::wrong_result, "", "the output matches"}, *evidence.telltale};
   const auto count = [&](const auto& test) {
     return std::count_if(evidence.started.begin(), evidence.started.end(),
                          [&](const RankEvidence& r) { return test(r.record); });
   };
   const auto finished = count([&](const RankRecord& r) {
     return r.ending == RankRecord::Ending::exit && r.status == 0 &&
-           (!evidence.marked || r.phase == Phase::finished);
+           (!evidence.is_marked() || r.phase == Phase::finished);
   });
   const auto failure = first_failure(evidence);
   if (!failure && finished == evidence.ranks && std::ssize(evidence.started) == evidence.ranks)
@@ -202,8 +207,8 @@ Verdict decide(const Evidence& evidence) {
     return {.detail = *loss, .lost = true};
   if (const auto excuse = excuse_in(evidence); excuse && !direct) return inconclusive(*excuse);
   if (failure) {
-    const bool in_init = evidence.marked && failure->signature.operation == "MPI_Init";
-    const bool before_init = evidence.marked && failure->signature.operation.empty();
+    const bool in_init = evidence.is_marked() && failure->signature.operation == "MPI_Init";
+    const bool before_init = evidence.is_marked() && failure->signature.operation.empty();
     if (!in_init && !before_init) return *failure;
     return inconclusive(fmt::format("rank {} failed {} MPI_Init: {}", failure->rank,
                                     in_init ? "in" : "before", failure->detail),
@@ -215,11 +220,18 @@ Verdict decide(const Evidence& evidence) {
                         evidence.launcher_output);
   }
   if (evidence.ending == Ending::stalled || evidence.ending == Ending::timed_out) {
-    if (!evidence.marked)
+    const bool is_starting =
+        count([&](const RankRecord& r) {
+          return r.phase == Phase::starting && (evidence.is_marked() || r.in_call != 0);
+        }) > 0;
+    const bool is_silent = evidence.subject == Subject::command &&
+                           evidence.ending == Ending::stalled &&
+                           count([](const RankRecord& r) { return r.in_call != 0; }) == 0;
+    if (evidence.subject == Subject::reproducer || is_silent)
       return {Outcome::fail,
               {FailureKind::hang, "", "no progress"},
               fmt::format("still running after {:.0f} s", evidence.seconds)};
-    if (count([](const RankRecord& r) { return r.phase == Phase::starting; }) > 0) {
+    if (is_starting) {
       return inconclusive(
           fmt::format("MPI_Init had not returned on every rank after {:.0f} s", evidence.seconds),
           evidence.launcher_output);
@@ -229,7 +241,8 @@ Verdict decide(const Evidence& evidence) {
         "the job was still making progress after {:.1f} s; raise --timeout", evidence.seconds));
   }
   // Open MPI's ranks leave their last words to the launcher, which may kill them first.
-  if (const auto symptom = find_symptom(evidence.launcher_output); symptom && !evidence.marked) {
+  if (const auto symptom = find_symptom(evidence.launcher_output);
+      symptom && !evidence.is_marked()) {
     return {Outcome::fail, symptom->signature, symptom->line, -1, -1, 0, symptom->excerpt};
   }
   for (const RankEvidence& rank : evidence.started) {
@@ -246,19 +259,39 @@ Verdict decide(const Evidence& evidence) {
                       evidence.launcher_output);
 }
 
+/// A user's program fails in many ways that are no bug, as when it is given too few ranks. Its exit
+/// status and its exception tell those from the one that is wanted.
+void sharpen_for_command(const Evidence& evidence, Verdict& verdict) {
+  Signature& signature = verdict.signature;
+  std::optional<std::string> exception;
+  for (const RankEvidence& rank : evidence.started) {
+    const bool is_culprit = rank.record.rank == verdict.rank;
+    if (is_culprit && signature.title == "unexpected exit")
+      signature.title = fmt::format("exit status {}", rank.record.status);
+    if (is_culprit && rank.record.in_call == 0 && signature.kind != FailureKind::mpi_error)
+      signature.operation.clear();
+    if (!exception && (is_culprit || signature.kind == FailureKind::hang))
+      exception = find_exception(rank.output);
+  }
+  if (exception && signature.kind != FailureKind::wrong_result)
+    signature.title += " after " + *exception;
+}
+
 }  // namespace
 
 Verdict judge(const Evidence& evidence) {
   Verdict verdict = decide(evidence);
   verdict.seconds = evidence.seconds;
   // Open MPI's ranks exit without a word on a fatal error; its launcher has the words.
-  if (verdict.failed() && !evidence.marked && verdict.signature.title == "unexpected exit") {
+  if (verdict.failed() && !evidence.is_marked() && verdict.signature.title == "unexpected exit") {
     if (const auto symptom = find_symptom(evidence.launcher_output)) {
       verdict.signature = symptom->signature;
       verdict.detail = symptom->line;
       verdict.output = symptom->excerpt;
     }
   }
+  if (verdict.failed() && evidence.subject == Subject::command)
+    sharpen_for_command(evidence, verdict);
   return verdict;
 }
 

@@ -19,7 +19,7 @@ inline constexpr std::size_t coverage_slots = 1 << 16;
 struct Mailbox {
   /// A control variable of the library, which holds this value for one case.
   struct Setting {
-    FixedText<96> name;
+    FixedText<96> name = {};
     std::int32_t value;
   };
   using Counter = std::atomic<std::uint32_t>;

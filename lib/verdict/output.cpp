@@ -119,7 +119,8 @@ std::optional<std::string> first_excuse(std::string_view output, std::span<const
 
 std::string without_numbers(const std::string& title) {
   static const std::regex numbers(R"( ?\b(0x[0-9a-fA-F]+|\d+)\b)");
-  return trim(std::regex_replace(title, numbers, ""));
+  // Open MPI's "[host:pid] *** Process received signal" can land on the same line.
+  return trim(std::regex_replace(title.substr(0, title.find('[')), numbers, ""));
 }
 
 }  // namespace
@@ -162,6 +163,17 @@ std::optional<std::string> find_excuse(std::string_view output) {
 std::optional<std::string> find_loss(std::string_view launcher_output, bool certain) {
   const auto loss = first_excuse(launcher_output, certain_losses);
   return loss || certain ? loss : first_excuse(launcher_output, possible_losses);
+}
+
+std::optional<std::string> find_exception(std::string_view output) {
+  const std::size_t start = output.rfind("Traceback (most recent call last):");
+  if (start == std::string_view::npos) return std::nullopt;
+  const std::vector<std::string> lines = split(output.substr(start), "\n");
+  const auto last = std::find_if(lines.begin() + 1, lines.end(),
+                                 [](const std::string& line) { return line[0] != ' '; });
+  if (last == lines.end()) return std::nullopt;
+  constexpr std::size_t longest = 60;
+  return last->substr(0, std::min(last->find_first_of(": \r"), longest));
 }
 
 bool misses_a_peer(std::string_view output) {

@@ -21,6 +21,9 @@ std::optional<std::string> find_excuse(std::string_view output);
 /// has for a step that a rank has aborted.
 std::optional<std::string> find_loss(std::string_view launcher_output, bool certain);
 
+/// The class of the exception that ends a Python traceback.
+std::optional<std::string> find_exception(std::string_view output);
+
 /// Whether a rank complains that a peer has gone.
 bool misses_a_peer(std::string_view output);
 

@@ -2,41 +2,29 @@
 // no flush, so it survives SIGKILL.
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <cstdint>
 #include <ctime>
-#include <string_view>
+
+#include "support/fixed_text.h"
 
 namespace mpirepro {
-
-template <std::size_t Size>
-struct FixedText {
-  std::array<char, Size> bytes = {};
-
-  void set(std::string_view text) { bytes[text.copy(bytes.data(), Size - 1)] = '\0'; }
-  [[nodiscard]] std::string_view get() const {
-    return {bytes.data(),
-            static_cast<std::size_t>(std::find(bytes.begin(), bytes.end(), '\0') - bytes.begin())};
-  }
-};
 
 struct RankRecord {
   enum class Phase : std::int32_t { starting, running, finalizing, finished };
   enum class Ending : std::int32_t { none, exit, signal };
 
-  // Written by the worker. Another program leaves them alone.
+  // Written by the worker, or by the preload that watches a program.
   std::int32_t world = 0;
   Phase phase = Phase::starting;
   std::int32_t step = -1;
   std::int32_t in_call = 0;
   std::int64_t iteration = 0;
   std::int64_t progress = 0;  ///< calls entered and left
-  FixedText<48> operation;
+  FixedText<48> operation = {};
   std::int64_t failed_at = 0;
-  FixedText<16> kind;  ///< of its first failure, or "inconclusive"
-  FixedText<96> title;
-  FixedText<512> detail;
+  FixedText<16> kind = {};  ///< of its first failure, or "inconclusive"
+  FixedText<96> title = {};
+  FixedText<512> detail = {};
 
   // Written by the process that starts the rank and waits for it.
   std::int32_t rank = -1;

@@ -25,6 +25,16 @@ Likeness compare(const Signature& original, const Signature& seen) {
                                                                   : Likeness::different;
 }
 
+bool is_same_failure_of_program(const Signature& original, const Signature& seen) {
+  const auto is_in_memory = [](const Signature& s) {
+    return (s.kind >= FailureKind::canary && s.kind <= FailureKind::valgrind) ||
+           s.title == "SIGSEGV" || s.title == "SIGBUS";
+  };
+  if (is_in_memory(original)) return is_in_memory(seen);
+  return original.kind == seen.kind && original.title == seen.title &&
+         (original.kind != FailureKind::mpi_error || original.operation == seen.operation);
+}
+
 bool is_refusal(const Verdict& verdict) {
   const std::string& title = verdict.signature.title;
   return verdict.failed() && verdict.signature.kind == FailureKind::mpi_error &&

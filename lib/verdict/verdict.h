@@ -50,6 +50,9 @@ struct Signature {
 enum class Likeness : std::uint8_t { different, stands_in, same };
 Likeness compare(const Signature& original, const Signature& seen);
 
+/// Stricter, for a user's program: on fewer ranks it may well be wrong in ways of its own.
+bool is_same_failure_of_program(const Signature& original, const Signature& seen);
+
 struct Verdict {
   Outcome outcome = Outcome::inconclusive;
   Signature signature;

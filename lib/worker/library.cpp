@@ -37,7 +37,7 @@ void Library::call(Function target, const std::int64_t* args, std::string_view o
   ++record.progress;
   if (code == 0) return;
   if (record.failed_at != 0) throw RankFailed();
-  FixedText<mpirepro_error_bytes> message;
+  FixedText<mpirepro_error_bytes> message = {};
   int length = 0;
   // Should the message itself be beyond the library, the record already holds the failure.
   note("mpi-error", "error code returned", fmt::format("expected MPI_SUCCESS, got error {}", code));

@@ -1,0 +1,40 @@
+#include "document/document.h"
+
+#include <fmt/core.h>
+
+#include "case/limits.h"
+#include "case/line_reader.h"
+
+namespace mpirepro {
+
+std::string text_of(const Document& document) {
+  return document.dump(2, ' ', false, Document::error_handler_t::replace) + "\n";
+}
+
+void write_document(const fs::path& path, const Document& document) {
+  write_file(path, text_of(document));
+}
+
+Document read_document(const fs::path& path, int format,
+                       const std::function<void(const Document&)>& use) {
+  constexpr int deepest = 64;
+  const auto refuse_depth = [&](int depth, Document::parse_event_t, const Document&) {
+    if (depth <= deepest) return true;
+    throw std::invalid_argument(
+        fmt::format("{} nests deeper than {} levels", path.string(), deepest));
+  };
+  try {
+    auto found = Document::parse(normalise_text(read_file(path, limits::file_bytes)), refuse_depth);
+    if (found.at("format") != format) {
+      throw std::invalid_argument(fmt::format("{} has format {}; this mpirepro reads format {}",
+                                              path.string(), found.at("format").dump(), format));
+    }
+    if (use) use(found);
+    return found;
+  } catch (const Document::exception& error) {
+    throw std::invalid_argument(
+        fmt::format("{} is cut or garbled: {}", path.string(), error.what()));
+  }
+}
+
+}  // namespace mpirepro

@@ -1,0 +1,52 @@
+// Finds the records of a LOR_bug log in a line, whatever stands round them.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace mpirepro::lor {
+
+struct Record {
+  /// A block's four lines come first, in their order.
+  enum Kind : std::uint8_t { header, world_ranks, reductions, gather, nonzero, dump };
+  enum Field : std::uint8_t {
+    call,
+    world_rk,
+    size,
+    min,
+    max,
+    count,
+    unique,
+    sum,
+    lor,
+    rank_sum,
+    expected_rank_sum,
+    gather_sum,
+    nonzero_reports,
+    local_val,
+    fields
+  };
+
+  Kind kind = header;
+  bool is_whole = false;
+  bool says_bug = false;  ///< of a dump: all inputs were zero
+  unsigned present = 0;
+  std::array<std::int64_t, fields> values;
+  std::string_view cls, name;
+  /// The numbers before it that a launcher may have put there to say which rank printed it.
+  std::array<std::int64_t, 3> tags;
+  std::size_t tag_count = 0;
+
+  /// Empty if it is missing, or may have been cut.
+  [[nodiscard]] std::optional<std::int64_t> operator[](Field field) const {
+    return (present >> field & 1U) != 0 ? std::optional(values[field]) : std::nullopt;
+  }
+  [[nodiscard]] bool has_tag(std::int64_t rank) const;
+};
+
+/// Takes the next record from `line`. False if there is none.
+bool take_record(std::string_view& line, Record& record);
+
+}  // namespace mpirepro::lor

@@ -1,0 +1,36 @@
+// What a collective sends and receives, as the sizes, digests and kept bytes of an event.
+#pragma once
+
+#include "trace/format.h"
+#include "watch/core.h"
+
+namespace mpirepro::watch {
+
+/// Blocks of one buffer. Block k's digest is seeded with `tag + k * tag_step`, which its sender
+/// and its receiver both know.
+struct Blocks {
+  WatchSide side;
+  WatchType type;  ///< its `size` is -1 if it is unknown
+  int number;
+  bool is_wide;
+  std::uint64_t tag, tag_step;
+};
+
+using Packer = decltype(WatchLibrary::pack);
+
+struct Payload {
+  Blocks input, output;
+  double input_magnitude;
+  std::uint64_t first_digest;  ///< of a nonblocking call's input
+  Packer pack;                 ///< null if the buffers are not to be read
+};
+
+/// Takes `event` with its call, op, member and size, and fills in the input's side of it. Returns
+/// the bytes to keep.
+const void* take_input(const WatchCollective& collective, const WatchType& sent,
+                       const WatchType& received, Payload& payload, trace::Event& event);
+
+/// Fills in the output's side. `kept` has room for `event.kept_out` bytes.
+void take_output(const Payload& payload, trace::Event& event, char* kept);
+
+}  // namespace mpirepro::watch

@@ -1,0 +1,90 @@
+// mpirepro report
+#include <fmt/core.h>
+
+#include "cli.h"
+#include "report/html.h"
+#include "report/lines.h"
+#include "report/log.h"
+#include "report/render.h"
+#include "report/watched.h"
+#include "support/text.h"
+
+namespace mpirepro::cli {
+namespace {
+
+Status report_finding(const CLI::App& command, const fs::path& folder, const std::string& html) {
+  const std::string source = fs::exists(folder / "repro.c") ? read_file(folder / "repro.c") : "";
+  std::string line;
+  std::string page;
+  const Json finding =
+      read_document(folder / "finding.json", finding_format, [&](const Json& found) {
+        line =
+            fmt::format("{}, on {}; blame: {}\n", found.at("signature").get<std::string>(),
+                        counted(found.at("ranks"), "rank"), found.at("blame").get<std::string>());
+        if (!html.empty()) page = finding_as_html(found, source);
+      });
+  if (!html.empty()) write_output(html, page);
+  if (html != "-") wants_json(command) ? print_json(finding) : fmt::print("{}", line);
+  return failure_found;
+}
+
+}  // namespace
+
+void ReportChoices::add_to(CLI::App& command) {
+  command
+      .add_option("--expect-size", expected_size,
+                  "The most ranks that a voting communicator should have (H1)")
+      ->check(CLI::Range(1, INT32_MAX));
+  command.add_option("--html", html, "Also write the report as one self-contained page")
+      ->type_name("FILE");
+  command.add_flag("--all-calls", all_calls,
+                   "List every call on that page, however many there are");
+}
+
+ReportOptions ReportChoices::options() const { return {expected_size, !html.empty(), all_calls}; }
+
+Status ReportChoices::show(const CLI::App& command, const Diagnosis& diagnosis,
+                           const Json& more) const {
+  Json object = as_json(diagnosis);
+  object.update(more);
+  // First, so that a page which cannot be written does not lose the report.
+  if (html != "-") wants_json(command) ? print_json(object) : fmt::print("{}", as_text(diagnosis));
+  try {
+    if (!html.empty()) write_output(html, as_html(diagnosis));
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "{}\n", error.what());
+    return inconclusive;
+  }
+  return status_of(diagnosis.outcome());
+}
+
+Action define_report(CLI::App& command) {
+  struct Options {
+    std::string input;
+    ReportChoices report;
+  };
+  const auto options = std::make_shared<Options>();
+  command
+      .add_option("input", options->input,
+                  "A LOR_bug log (- for standard input), the folder of a watch, or a finding")
+      ->required();
+  options->report.add_to(command);
+  return [&command, options] {
+    const std::string& input = options->input;
+    const ReportChoices& report = options->report;
+    std::error_code error;
+    if (fs::equivalent(input, report.html, error))
+      throw std::invalid_argument(
+          fmt::format("--html {} would overwrite the input; name another file", report.html));
+    if (input != "-" && fs::is_directory(input, error)) {
+      if (fs::exists(fs::path(input) / "finding.json"))
+        return report_finding(command, input, report.html);
+      return report.show(command, diagnose_run(input, report.options()));
+    }
+    const auto lines = [&](const auto& use) { return for_each_line(input, use); };
+    return report.show(
+        command, diagnose_log(input == "-" ? "standard input" : input, lines, report.options()));
+  };
+}
+
+}  // namespace mpirepro::cli
