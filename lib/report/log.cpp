@@ -171,7 +171,7 @@ class LogReader {
       show(Topic::h3, block, "max={} lor={}, but gather_sum={} from {}", shown_number(block.max),
            shown_number(block.lor), *block.gather_sum, counted(voters, "nonzero input"));
     }
-    if (!is_boolean && voters > 0)
+    if (!is_boolean && voters > 0 && !line.is_open_ended)
       show(Topic::h2, block, "gather_sum={} from {}", *block.gather_sum,
            counted(voters, "nonzero input"));
   }

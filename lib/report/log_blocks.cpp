@@ -47,18 +47,24 @@ Block& Blocks::begin(const Record& header, int comm) {
   }
   std::erase_if(voting_, [&](const Block& block) { return block.owner.printer == printer; });
   if (open_.size() == most_open) end(0);
+  const bool is_tagged = printer && header.has_tag(*printer);
+  ++headers_;
+  tagged_headers_ += is_tagged ? 1 : 0;
   return open_.emplace_back(Block{.owner = {comm, header[Record::call], printer},
                                   .size = header[Record::size],
-                                  .is_tagged = printer && header.has_tag(*printer)});
+                                  .is_tagged = is_tagged});
 }
 
 Block& Blocks::owner_of(const Record& line) {
+  // A line number or a time can equal a printer's rank, but not header after header.
+  const bool is_tagged =
+      line.tag_count > 0 && tagged_headers_ >= 4 && 2 * tagged_headers_ > headers_;
   Block* best = nullptr;
   Block* second = nullptr;
   std::array<int, 3> best_score = {};
   for (Block& block : open_) {
     const bool is_own = is_printed_by(line, block);
-    if (block.next > line.kind || (block.is_tagged && line.tag_count > 0 && !is_own)) continue;
+    if (block.next > line.kind || (block.is_tagged && is_tagged && !is_own)) continue;
     const std::array score = {is_own ? 1 : 0, block.next, likeness(line, block)};
     if (best != nullptr && score == best_score && second == nullptr) second = &block;
     if (best != nullptr && score <= best_score) continue;

@@ -43,6 +43,7 @@ class Blocks {
 
   std::vector<Block> open_;
   std::vector<Block> voting_;  ///< complete, with `nonzero:` lines still to come
+  std::int64_t headers_ = 0, tagged_headers_ = 0;
   bool has_complete_ = false;
   Block stray_;
 };

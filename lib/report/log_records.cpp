@@ -67,6 +67,7 @@ void take_number(Text& text, Record::Field field, Record& record) {
                              : is_space(text[0]) || text[0] == ']' || text.starts_with(opening);
     if (!is_zero && !has_end) return;
     if (is_zero) value = 0;
+    record.is_open_ended = !is_zero && text.empty();
   }
   record.values[field] = value;
   record.present |= 1U << field;

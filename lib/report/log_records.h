@@ -31,7 +31,8 @@ struct Record {
 
   Kind kind = header;
   bool is_whole = false;
-  bool says_bug = false;  ///< of a dump: all inputs were zero
+  bool is_open_ended = false;  ///< its last number may have had more digits
+  bool says_bug = false;       ///< of a dump: all inputs were zero
   unsigned present = 0;
   std::array<std::int64_t, fields> values;
   std::string_view cls, name;

@@ -59,6 +59,7 @@ struct Excuse {
 constexpr std::array excuses = std::to_array<Excuse>({
     {"cannot be preloaded", "a preload did not load"},
     {"error while loading shared libraries", "a shared library is missing"},
+    {"symbol lookup error", "a shared library lacks a symbol"},
     {"ASan runtime does not come first", "ASan could not start"},
     {"Shadow memory range interleaves", "ASan could not start"},
     {"ReserveShadowMemoryRange failed", "ASan could not start; is virtual memory limited?"},

@@ -10,7 +10,6 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
-#pragma GCC visibility push(default)
 
 enum WatchLayout {
   layout_opaque, /* it has padding, so its bytes cannot be compared */
@@ -115,7 +114,6 @@ void watch_access(struct WatchTicket* ticket, struct WatchCaller caller, int cal
 int watch_has_exposed_memory(void);
 void watch_freeing(struct WatchCaller caller, const void* block, size_t bytes);
 
-#pragma GCC visibility pop
 #ifdef __cplusplus
 }
 #endif

@@ -118,7 +118,7 @@ TEST(Log, CountsRecordsAndNamesTheRank) {
   const std::string vote = as_text(diagnose_text(sample_log("h2one.log")));
   EXPECT_TRUE(includes(vote, "world rank 7 contributed 1\n"));
   EXPECT_TRUE(vote.ends_with("\nClean log: no anomalies on any of the four hypotheses.\n"));
-  EXPECT_EQ(diagnose_text(sample_log("h1const.log"), {.expected_size = 4})[Topic::h1].count, 12);
+  EXPECT_EQ(diagnose_text(sample_log("h1const.log"), {.expected_size = 4})[Topic::h1].count, 6);
 }
 
 TEST(Log, NoCutOfACleanLogShowsAnAnomaly) {

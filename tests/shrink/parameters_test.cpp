@@ -30,7 +30,7 @@ TEST(Parameters, ReachTheMinimumFromBelowAndKeepTheFailure) {
     return s.ranks < 3 ? 2 : s.ranks >= 5 && s.values[0] >= 70 ? 1 : 0;
   });
   EXPECT_EQ(best, (Setting{5, 0, {70, 1}}));
-  EXPECT_EQ(launches, 29);
+  EXPECT_EQ(launches, 38);
 }
 
 TEST(Parameters, FindTheStartOfARunOfFailingSizes) {

@@ -41,7 +41,7 @@ class Table : public InFolder {
                      installed_file("libmpirepro-worker.so"), path("case.mpir")},
                     {},
                     {path("trace.so"), installed_file("libmpirepro-yield.so")},
-                    false,
+                    Subject::reproducer,
                     10,
                     10};
       const Verdict verdict =
