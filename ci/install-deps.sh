@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
-# usage: ci/install-deps.sh build|test
+# usage: ci/install-deps.sh build|bench|test
 # Installs the Debian or Ubuntu packages that are missing, with sudo when not root.
 set -euo pipefail
 packages=(g++ make cmake libcli11-dev libfmt-dev nlohmann-json3-dev zlib1g-dev libmpich-dev mpich
   valgrind clang libclang-rt-dev)
+[ "$1" = build ] || packages+=(libbenchmark-dev jq time)
 if [ "$1" = test ]; then
   packages+=(libopenmpi-dev openmpi-bin libgtest-dev libgmock-dev librapidcheck-dev
-    clang-format clang-tidy shellcheck jq slurmctld slurmd slurm-client munge iproute2 procps
-    python3-mpi4py python3-numpy mypy chromium)
+    clang-format clang-tidy shellcheck slurmctld slurmd slurm-client munge iproute2 procps
+    python3-mpi4py python3-numpy mypy chromium dpkg-dev file)
 fi
 
 if ! command -v dpkg-query >/dev/null; then

@@ -11,15 +11,17 @@ ci/install-deps.sh test
 stage 'build with gcc'
 cmake --preset ci
 cmake --build --preset ci
-stage 'build with clang, under ASan and UBSan'
-cmake --preset sanitize
-cmake --build --preset sanitize
-stage 'lint, and tests under ASan and UBSan'
-ctest --preset sanitize >build-sanitize/tests.log 2>&1 &
+
+# The tests spend much of their time waiting, so the other checks run in that time, and in no other.
+stage 'tests; meanwhile lint, and a build with clang under ASan and UBSan'
+checks=build-ci/checks.log
+chrt --idle 0 sh -ec 'ci/lint.sh build-ci; cmake --preset sanitize; cmake --build --preset sanitize' >"$checks" 2>&1 &
 status=0
-ci/lint.sh build-ci || status=$?
+ctest --preset ci || status=$?
+stage 'lint, and the build with clang'
 wait $! || status=$?
-cat build-sanitize/tests.log
+cat "$checks"
 [ "$status" = 0 ] || exit "$status"
-stage 'tests'
-ctest --preset ci
+stage 'tests under ASan and UBSan'
+ctest --preset sanitize
+stage 'done'

@@ -15,7 +15,7 @@ FIELD = 16
 
 class Cylinder:
     def __init__(self, world: MPI.Intracomm) -> None:
-        self.stratum = world.Split(world.rank // CYLINDERS, world.rank)
+        self.stratum = MPI.Intracomm(world.Split(world.rank // CYLINDERS, world.rank))
         self.comm = world.Split(world.rank % CYLINDERS, world.rank)
         self.window = MPI.Win.Allocate(8 * FIELD, 8, comm=self.stratum)
         self.field = np.zeros(FIELD)

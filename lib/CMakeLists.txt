@@ -4,7 +4,10 @@ function(room name)
   list(TRANSFORM room_SOURCES REPLACE "(.+)" "${name}/\\1.cpp")
   add_library(mpirepro_${name} STATIC ${room_SOURCES})
   add_library(mpirepro::${name} ALIAS mpirepro_${name})
-  target_include_directories(mpirepro_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  set_target_properties(mpirepro_${name} PROPERTIES EXPORT_NAME ${name})
+  target_compile_features(mpirepro_${name} PUBLIC cxx_std_20)
+  target_include_directories(mpirepro_${name} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>
+                                                     $<INSTALL_INTERFACE:include/mpirepro>)
   list(TRANSFORM room_USES PREPEND mpirepro::)
   target_link_libraries(mpirepro_${name} PUBLIC ${room_USES} fmt::fmt)
 endfunction()
@@ -20,7 +23,7 @@ room(model USES case
 room(workloads USES case support SOURCES allgather allreduce comm_churn hub_spoke rma_window workloads)
 room(emit USES model SOURCES c_expr c_writer emit)
 room(verdict USES support SOURCES judge output verdict)
-room(worker USES model verdict SOURCES coverage evaluator library machine memory service)
+room(worker USES model verdict SOURCES coverage evaluator library machine memory service stencil)
 room(mpi USES support SOURCES cache installation traits)
 room(launch USES verdict SOURCES launch site tap watchdog)
 room(trace USES case support SOURCES fit lift loops meetings reader recording schedule steps)
@@ -36,6 +39,12 @@ target_link_libraries(mpirepro_telemetry PUBLIC nlohmann_json::nlohmann_json)
 target_link_libraries(mpirepro_runner PRIVATE nlohmann_json::nlohmann_json)
 target_link_libraries(mpirepro_document PUBLIC nlohmann_json::nlohmann_json)
 target_link_libraries(mpirepro_report PRIVATE ZLIB::ZLIB)
+
+# What a workload of a user's own needs. Every installed header is a promise, so they are few.
+install(TARGETS mpirepro_case mpirepro_support mpirepro_workloads EXPORT mpirepro DESTINATION lib)
+install(FILES case/analysis.h case/bounds.h case/case.h case/expr.h case/layout.h case/operations.h
+              case/text.h case/types.h DESTINATION include/mpirepro/case)
+install(FILES workloads/workloads.h DESTINATION include/mpirepro/workloads)
 
 # What runs beside and inside the ranks.
 add_executable(mpirepro-job launch/spawn_job.cpp)

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "cli.h"
+#include "manual.h"
 
 namespace mpirepro::cli {
 namespace {
@@ -72,6 +73,10 @@ int dispatch(int argc, char** argv) {
   Root app("Shrinks a large MPI failure to a small C program.", "mpirepro");
   app.set_version_flag("--version", "mpirepro " MPIREPRO_VERSION);
   app.require_subcommand(0, 1);
+  const CLI::Option* man = app.add_flag("--man")->description("Print the manual page");
+  std::string shell;
+  app.add_option("--completion", shell, "Print the script that completes commands in this shell")
+      ->check(CLI::IsMember({"bash", "fish", "zsh"}));
   app.footer(
       "Example:\n  mpirepro new hub-spoke --ranks 150 -o big.mpir\n  mpirepro shrink big.mpir "
       "--out finding\n\n"
@@ -95,6 +100,10 @@ int dispatch(int argc, char** argv) {
   }
   try {
     app.parse(argc, argv);
+    if (man->count() > 0 || !shell.empty()) {
+      fmt::print("{}", shell.empty() ? man_page(app) : completion_script(app, shell));
+      return fine;
+    }
     if (&chosen() == &app) return report_error(app, bad_input, app.help());
     const Status status = actions.at(&chosen())();
     if (std::fflush(stdout) != 0)

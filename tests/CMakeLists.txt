@@ -16,7 +16,7 @@ test_program(unit_tests case/errors_test.cpp case/text_test.cpp emit/emit_test.c
              launch/site_test.cpp launch/watchdog_test.cpp model/versions_test.cpp telemetry/monitor_test.cpp
              mpi/traits_test.cpp runner/journal_test.cpp report/log_test.cpp
              shrink/parameters_test.cpp shrink/shrink_test.cpp trace/trace_test.cpp
-             verdict/judge_test.cpp workloads/workloads_test.cpp)
+             verdict/judge_test.cpp worker/stencil_test.cpp workloads/workloads_test.cpp)
 target_link_libraries(unit_tests PRIVATE mpirepro::worker rapidcheck ZLIB::ZLIB)
 add_test(NAME unit COMMAND unit_tests)
 set(unit_settings "RC_PARAMS=seed=1 max_success=300")
@@ -27,11 +27,11 @@ if(MPIREPRO_SANITIZE)
 endif()
 set_tests_properties(unit PROPERTIES LABELS unit ENVIRONMENT "${unit_settings}")
 
-test_program(command_tests cli/fuzz_test.cpp cli/report_test.cpp cli/run_test.cpp
+test_program(command_tests cli/docs_test.cpp cli/fuzz_test.cpp cli/report_test.cpp cli/run_test.cpp
              cli/shrink_test.cpp cli/usage_test.cpp cli/watch_test.cpp
              runner/sessions_test.cpp slurm/slurm_test.cpp support/with_mpi.cpp worker/table_test.cpp)
 target_link_libraries(command_tests PRIVATE nlohmann_json::nlohmann_json)
-add_dependencies(command_tests mpirepro)
+add_dependencies(command_tests mpirepro mpirepro_manual)
 include(GoogleTest)
 gtest_discover_tests(command_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES RUN_SERIAL ON)
 

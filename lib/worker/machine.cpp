@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "case/limits.h"
@@ -55,10 +56,26 @@ Machine::Machine(plan::Plan plan, const Instruments& instruments, Library& libra
   for (std::size_t k = 0; k < plan_.user_operations.size(); ++k) {
     values_[plan_.user_operations[k].function] = as_argument(functions.at(k));
   }
-  plan::walk(plan_.body, [&](const plan::Statement& statement) {
-    if (const auto* call = std::get_if<plan::Call>(&statement))
-      functions_[call] = library.function(call->function);
-  });
+  nodes_ = nodes_of(plan_.body);
+}
+
+std::vector<Machine::Node> Machine::nodes_of(const plan::Block& block) {
+  std::vector<Node> nodes;
+  nodes.reserve(block.size());
+  for (const plan::Statement& statement : block) {
+    Node& node = nodes.emplace_back(Node{&statement});
+    if (const auto* loop = std::get_if<plan::Loop>(&statement)) node.body = nodes_of(loop->body);
+    if (const auto* branch = std::get_if<plan::If>(&statement)) node.body = nodes_of(branch->body);
+    if (const auto* check = std::get_if<plan::Expect>(&statement))
+      node.is_of_number = plan_.at(check->sweep.buffer).role == Role::number;
+    if (const auto* call = std::get_if<plan::Call>(&statement)) {
+      node.function = library_.function(call->function);
+      node.has_results = std::any_of(call->args.begin(), call->args.end(), [](const Expr& arg) {
+        return arg.kind == Expr::Kind::address;
+      });
+    }
+  }
+  return nodes;
 }
 
 void Machine::run(int rank, Stage stage) {
@@ -69,12 +86,13 @@ void Machine::run(int rank, Stage stage) {
   }
   values_[plan::world_rank] = rank;
   values_[plan::world_size] = plan_.ranks;
-  execute(plan_.body);
+  execute(nodes_);
   if (instruments_.heap_probe) probe_heap(!stage.long_lived);
 }
 
-void Machine::execute(const plan::Block& block) {
-  for (const plan::Statement& statement : block) statement.visit(*this);
+void Machine::execute(std::vector<Node>& nodes) {
+  for (Node& node : nodes)
+    node.statement->visit([&](const auto& statement) { perform(statement, node); });
 }
 
 void Machine::reduce(std::size_t which, const std::byte* in, std::byte* inout, int items) {
@@ -113,7 +131,54 @@ void Machine::each_element(const plan::Sweep& sweep, Use&& use) {
   }
 }
 
-void Machine::operator()(const plan::Fill& s) {
+template <typename Use>
+bool Machine::each_stretch_of_ramp(const plan::Sweep& sweep, const Use& use) {
+  const std::int64_t count = values_.value(sweep.count);
+  values_[sweep.counter] = 1;
+  const auto second = static_cast<std::uint64_t>(values_.value(sweep.value));
+  values_[sweep.counter] = 0;
+  auto value = static_cast<std::uint64_t>(values_.value(sweep.value));
+  const std::uint64_t rise = second - value;
+  const Scalar& scalar = plan_.at(sweep.buffer).element.scalar();
+  std::byte* place = values_.pointer(sweep.buffer) + values_.value(sweep.index) * scalar.bytes;
+  return with_type(scalar, [&](auto zero) {
+    std::array<decltype(zero), 4 * run_length> numbers;
+    for (std::int64_t first = 0; first < count; first += std::ssize(numbers)) {
+      const auto length = static_cast<std::size_t>(std::min(std::ssize(numbers), count - first));
+      for (std::size_t k = 0; k < length; ++k, value += rise)
+        numbers[k] = static_cast<decltype(zero)>(static_cast<std::int64_t>(value));
+      if (!use(place, numbers.data(), length * sizeof zero)) return false;
+      place += sizeof numbers;
+      ++library_.record.progress;
+    }
+    return true;
+  });
+}
+
+template <typename Use>
+bool Machine::each_stretch(const plan::Sweep& sweep, Node& node, const Use& use) {
+  if (!node.stencil) {
+    // A small sweep that runs once or twice is not worth the analysis.
+    if (++node.runs <= 2 && values_.value(sweep.count) <= 2 * run_length) return false;
+    node.stencil = std::make_unique<Stencil>(plan_, sweep);
+  }
+  const Stencil::Tile* tile = node.stencil->tile(values_, spare_stencil_bytes_);
+  if (tile == nullptr) return node.stencil->is_ramp() && each_stretch_of_ramp(sweep, use);
+  std::byte* const start = values_.pointer(sweep.buffer) + tile->offset;
+  for (std::size_t at = 0; at < tile->bytes; at += tile->pattern.size()) {
+    if (!use(start + at, tile->pattern.data(), std::min(tile->pattern.size(), tile->bytes - at)))
+      return false;
+    ++library_.record.progress;
+  }
+  return true;
+}
+
+void Machine::perform(const plan::Fill& s, Node& node) {
+  const auto copy = [](std::byte* place, const void* bytes, std::size_t length) {
+    copy_visibly(place, bytes, length);
+    return true;
+  };
+  if (each_stretch(s.sweep, node, copy)) return;
   const bool visibly = instruments_.under == Under::asan;
   each_element(s.sweep, [&](std::byte* place, auto value, std::int64_t) {
     if (visibly) {
@@ -124,7 +189,16 @@ void Machine::operator()(const plan::Fill& s) {
   });
 }
 
-void Machine::operator()(const plan::Expect& s) {
+void Machine::perform(const plan::Expect& s, Node& node) {
+  const auto is_equal = [](const std::byte* place, const void* bytes, std::size_t length) {
+    return std::memcmp(place, bytes, length) == 0;
+  };
+  // Equal bytes pass. Other bytes may yet be the same value, and only the elements can say which is
+  // wrong.
+  if (node.is_of_number || !each_stretch(s.sweep, node, is_equal)) check_elements(s);
+}
+
+void Machine::check_elements(const plan::Expect& s) {
   const plan::Variable& variable = plan_.at(s.sweep.buffer);
   const auto fail = [&](const std::string& place, auto expected, auto actual) {
     library_.blame(s.operation);
@@ -149,13 +223,15 @@ void Machine::operator()(const plan::Expect& s) {
   });
 }
 
-void Machine::operator()(const plan::Declare& s) {
+void Machine::perform(const plan::Declare& s, Node&) {
   values_[s.variable] = s.value ? values_.value(*s.value) : 0;
 }
 
-void Machine::operator()(const plan::Assign& s) { values_[s.variable] = values_.value(s.value); }
+void Machine::perform(const plan::Assign& s, Node&) {
+  values_[s.variable] = values_.value(s.value);
+}
 
-void Machine::operator()(const plan::Allocate& s) {
+void Machine::perform(const plan::Allocate& s, Node&) {
   Memory& memory = memory_[static_cast<std::size_t>(s.buffer)];
   memory =
       Memory(static_cast<std::size_t>(values_.value(s.count) * plan_.at(s.buffer).element.bytes),
@@ -163,11 +239,11 @@ void Machine::operator()(const plan::Allocate& s) {
   values_[s.buffer] = as_argument(memory.data());
 }
 
-void Machine::operator()(const plan::Release& s) {
+void Machine::perform(const plan::Release& s, Node&) {
   memory_[static_cast<std::size_t>(s.buffer)] = Memory();
 }
 
-void Machine::operator()(const plan::Call& s) {
+void Machine::perform(const plan::Call& s, Node& node) {
   std::array<std::int64_t, 12> args;
   for (std::size_t k = 0; k < s.args.size(); ++k) {
     const Expr& arg = s.args[k];
@@ -177,9 +253,10 @@ void Machine::operator()(const plan::Call& s) {
       const auto narrow = static_cast<int>(values_[arg.value]);
       std::memcpy(&values_[arg.value], &narrow, sizeof narrow);
     }
-    args.at(k) = values_.value(arg);
+    args.at(k) = arg.kind == Expr::Kind::variable ? values_[arg.value] : values_.value(arg);
   }
-  library_.call(functions_.at(&s), args.data(), s.operation);
+  library_.call(node.function, args.data(), s.operation);
+  if (!node.has_results) return;
   for (const Expr& arg : s.args) {
     if (arg.kind != Expr::Kind::address) continue;
     adopt(arg.value);
@@ -196,19 +273,19 @@ void Machine::adopt(plan::Id variable) {
                       {.bytes = widths_[static_cast<std::size_t>(variable)]});
 }
 
-void Machine::operator()(const plan::Loop& s) {
+void Machine::perform(const plan::Loop& s, Node& node) {
   const std::int64_t count = values_.value(s.count);
   for (std::int64_t k = 0; k < count; ++k) {
     values_[s.counter] = k;
-    execute(s.body);
+    execute(node.body);
   }
 }
 
-void Machine::operator()(const plan::If& s) {
-  if (values_.value(s.condition) != 0) execute(s.body);
+void Machine::perform(const plan::If& s, Node& node) {
+  if (values_.value(s.condition) != 0) execute(node.body);
 }
 
-void Machine::operator()(const plan::Mark& s) {
+void Machine::perform(const plan::Mark& s, Node&) {
   // While the record still names the step just done.
   if (instruments_.heap_probe && !stage_.long_lived) probe_heap();
   if (library_.record.failed_at != 0) return;

@@ -1,12 +1,13 @@
 // Runs a plan on one rank.
 #pragma once
 
-#include <unordered_map>
+#include <memory>
 
 #include "case/case.h"
 #include "worker/evaluator.h"
 #include "worker/library.h"
 #include "worker/memory.h"
+#include "worker/stencil.h"
 
 namespace mpirepro {
 
@@ -26,22 +27,41 @@ class Machine {
   /// The body of the plan's user operation number `which`.
   void reduce(std::size_t which, const std::byte* in, std::byte* inout, int items);
 
-  void operator()(const plan::Declare& s);
-  void operator()(const plan::Assign& s);
-  void operator()(const plan::Allocate& s);
-  void operator()(const plan::Release& s);
-  void operator()(const plan::Fill& s);
-  void operator()(const plan::Expect& s);
-  void operator()(const plan::Call& s);
-  void operator()(const plan::Loop& s);
-  void operator()(const plan::If& s);
-  void operator()(const plan::Mark& s);
-
  private:
-  void execute(const plan::Block& block);
+  /// A statement, with what has been worked out about it.
+  struct Node {
+    const plan::Statement* statement;
+    std::vector<Node> body = {};
+    Library::Function function = nullptr;
+    bool has_results = false;   ///< a call that writes variables
+    bool is_of_number = false;  ///< a check of a variable, not of a buffer
+    int runs = 0;
+    std::unique_ptr<Stencil> stencil = {};
+  };
+
+  std::vector<Node> nodes_of(const plan::Block& block);
+  void execute(std::vector<Node>& nodes);
+  void perform(const plan::Declare& s, Node& node);
+  void perform(const plan::Assign& s, Node& node);
+  void perform(const plan::Allocate& s, Node& node);
+  void perform(const plan::Release& s, Node& node);
+  void perform(const plan::Fill& s, Node& node);
+  void perform(const plan::Expect& s, Node& node);
+  void perform(const plan::Call& s, Node& node);
+  void perform(const plan::Loop& s, Node& node);
+  void perform(const plan::If& s, Node& node);
+  void perform(const plan::Mark& s, Node& node);
+
+  /// Calls `use(place, bytes, length)` for stretches that make up the sweep, for as long as that
+  /// returns true. False if it did not, or the sweep has no such shortcut.
+  template <typename Use>
+  bool each_stretch(const plan::Sweep& sweep, Node& node, const Use& use);
+  template <typename Use>
+  bool each_stretch_of_ramp(const plan::Sweep& sweep, const Use& use);
   /// Calls `use(place, value, index)` for each element, with `value` in the element's own type.
   template <typename Use>
   void each_element(const plan::Sweep& sweep, Use&& use);
+  void check_elements(const plan::Expect& s);
   void adopt(plan::Id variable);
 
   plan::Plan plan_;
@@ -51,7 +71,8 @@ class Machine {
   Evaluator values_;
   std::vector<Memory> memory_;  ///< by variable
   std::vector<int> widths_;     ///< of the variables that MPI writes
-  std::unordered_map<const plan::Call*, Library::Function> functions_;
+  std::vector<Node> nodes_;
+  std::size_t spare_stencil_bytes_ = 4 << 20;
 };
 
 }  // namespace mpirepro

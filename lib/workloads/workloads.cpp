@@ -65,7 +65,11 @@ const std::vector<Workload>& workloads() {
 }
 
 Case make_case(const std::string& workload, int ranks, const std::vector<std::string>& settings) {
-  const Workload& chosen = find_named(workloads(), lower_case(workload), "workload");
+  return make_case(find_named(workloads(), lower_case(workload), "workload"), ranks, settings);
+}
+
+Case make_case(const Workload& chosen, int ranks, const std::vector<std::string>& settings) {
+  const std::string workload(chosen.name);
   WorkloadSettings complete{.ranks = ranks};
   for (const WorkloadParameter& parameter : chosen.parameters) {
     complete.values[std::string(parameter.name)] = read_values(parameter, parameter.fallback);

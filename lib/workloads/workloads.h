@@ -45,6 +45,8 @@ const std::vector<Workload>& workloads();
 
 /// `settings` are "name=value". Throws std::invalid_argument, naming the one that is wrong.
 Case make_case(const std::string& workload, int ranks, const std::vector<std::string>& settings);
+/// For a workload of your own. Throws CaseError if what it writes is not legal MPI.
+Case make_case(const Workload& chosen, int ranks, const std::vector<std::string>& settings);
 
 /// What a user should know before running the case: a setting that has no effect at its size.
 std::vector<std::string> remarks_on(const Case& c);

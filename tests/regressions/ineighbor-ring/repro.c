@@ -1,0 +1,37 @@
+/* wrong-result in MPI_Neighbor_alltoall: wrong data, on 1 rank with Open MPI 5.0.11.
+   Exits 0 on a correct MPI. run.sh has the settings. */
+#include <mpi.h>
+#include <stdio.h>
+
+static int rank, size;
+
+static void fail(const char *what, int i, long double want, long double got) {
+  fprintf(stderr, "rank %d: %s: element %d: expected %.20Lg, got %.20Lg\n", rank, what, i, want, got);
+  MPI_Abort(MPI_COMM_WORLD, 1);
+}
+
+int main(int argc, char **argv) {
+  MPI_Init(&argc, &argv);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  if (size != 1) fprintf(stderr, "run on 1 rank, not %d\n", size), MPI_Abort(MPI_COMM_WORLD, 77);
+  MPI_Comm c1_comm;
+  int dims[1];
+  dims[0] = size;
+  int periods[1];
+  periods[0] = 1;
+  MPI_Cart_create(MPI_COMM_WORLD, 1, dims, periods, 0, &c1_comm);
+  int neighbors[2];
+  neighbors[0] = rank % size == 0 ? rank + (size - 1) : rank - 1;
+  neighbors[1] = rank % size == size - 1 ? rank - (size - 1) : rank + 1;
+  int sendbuf[2], recvbuf[2];
+  MPI_Request request;
+  for (int p = 0; p < 2; p++) sendbuf[p] = 100 * (rank + 1) + 10 * p;
+  for (int p = 0; p < 2; p++) recvbuf[p] = 90;
+  MPI_Ineighbor_alltoall(sendbuf, 1, MPI_INT, recvbuf, 1, MPI_INT, c1_comm, &request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  for (int p = 0; p < 2; p++)
+    if (recvbuf[p] != (neighbors[p] < 0 ? 90 : 100 * (neighbors[p] + 1) + 10 * (p ^ 1))) fail("MPI_Neighbor_alltoall", p, neighbors[p] < 0 ? 90 : 100 * (neighbors[p] + 1) + 10 * (p ^ 1), recvbuf[p]);
+  MPI_Comm_free(&c1_comm);
+  return MPI_Finalize();
+}

@@ -1,0 +1,30 @@
+/* wrong-result in MPI_Scatter: wrong data, on 2 ranks with MVAPICH 4.1.
+   Exits 0 on a correct MPI. run.sh has the settings. */
+#include <mpi.h>
+#include <stdio.h>
+
+static int rank, size;
+
+static void fail(const char *what, int i, long double want, long double got) {
+  fprintf(stderr, "rank %d: %s: element %d: expected %.20Lg, got %.20Lg\n", rank, what, i, want, got);
+  MPI_Abort(MPI_COMM_WORLD, 1);
+}
+
+int main(int argc, char **argv) {
+  MPI_Init(&argc, &argv);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  if (size != 2) fprintf(stderr, "run on 2 ranks, not %d\n", size), MPI_Abort(MPI_COMM_WORLD, 77);
+  int sendbuf[size], recvbuf[1];
+  MPI_Request request;
+  MPI_Scatter_init(sendbuf, 1, MPI_INT, recvbuf, 1, MPI_INT, 0, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
+  for (int iter = 0; iter < 2; iter++) {
+    if (rank == 0) for (int p = 0; p < size; p++) sendbuf[p] = 0;
+    recvbuf[0] = 90;
+    MPI_Start(&request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    if (recvbuf[0] != 0) fail("MPI_Scatter", 0, 0, recvbuf[0]);
+  }
+  MPI_Request_free(&request);
+  return MPI_Finalize();
+}
