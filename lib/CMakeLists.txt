@@ -74,7 +74,7 @@ else()
   target_link_libraries(mpirepro-worker PRIVATE mpirepro::worker)
 endif()
 # It goes into programs that may bring another C++ library, so it is to need none.
-target_compile_options(mpirepro-watch PRIVATE -fno-exceptions -fno-rtti -fno-semantic-interposition -O2)
+target_compile_options(mpirepro-watch PRIVATE -fno-exceptions -fno-rtti -fno-semantic-interposition -O3)
 target_link_options(mpirepro-watch PRIVATE -Wl,--as-needed
                     -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/watch/exports.map)
 set_target_properties(mpirepro-watch PROPERTIES CXX_VISIBILITY_PRESET default)

@@ -27,7 +27,7 @@ static void allreduce(uintptr_t op, int input, int result) {
 }
 
 static void be_rank(int rank, int size, int rounds) {
-  const struct WatchLibrary library = {rank, size, world, self, pack_nothing};
+  const struct WatchLibrary library = {rank, size, world, self, pack_nothing, 0};
   const struct WatchType type = {integer, 4, 4, 0, 4, element_int, layout_predefined};
   const struct WatchCaller nobody = {NULL, NULL}, split = {"MPI_Comm_split", NULL},
                            finalize = {"MPI_Finalize", NULL};

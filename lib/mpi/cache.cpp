@@ -64,7 +64,7 @@ fs::path watch_preload_for(const Installation& mpi) {
                {"watch/wrappers/collectives.c", "watch/wrappers/communicators.c",
                 "watch/wrappers/library.c", "watch/wrappers/others.c", "watch/wrappers/windows.c",
                 "watch/wrappers/wrap.h", "watch/core.h", "trace/vocabulary.h"},
-               {"-std=c99", "-D_GNU_SOURCE", "-O1", "-shared", "-fPIC",
+               {"-std=c99", "-D_GNU_SOURCE", "-O2", "-shared", "-fPIC",
                 "-I" + core.parent_path().string(), core, "-ldl"});
 }
 

@@ -39,7 +39,8 @@ struct WatchCaller {
 };
 
 struct WatchCollective {
-  int call, root, is_in_place, is_nonblocking;
+  int call, root;
+  int16_t is_in_place, is_nonblocking;
   int is_wide; /* its arrays have 64-bit entries */
   uintptr_t comm, op;
   struct WatchSide send, receive;
@@ -61,6 +62,7 @@ struct WatchLibrary {
   uintptr_t world, self;
   /* Returns the bytes written, or -1. */
   int (*pack)(const void* buffer, int count, uintptr_t type, void* packed, int room);
+  int has_threads; /* any thread may call MPI */
 };
 
 /* Before MPI_Init. Ends a process that has loaded two MPIs, whose first call would crash. */

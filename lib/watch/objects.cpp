@@ -111,6 +111,7 @@ void watch_made_comm(WatchTicket* storage, int code, std::uintptr_t comm, const 
     Made& made = ticket.made;
     describe_group(*group, ticket.object, made);
     const Guard guard(watcher.lock);
+    ++watcher.generation;
     made.object = id_of_comm(ticket);
     if (made.object != 0 && watcher.comms.insert(comm, {made.object, 0, made.members, made.member,
                                                         made.size, ticket.site}) == nullptr)
@@ -164,6 +165,7 @@ void watch_object_call(WatchTicket* storage, WatchCaller caller, int call, std::
   // Before the call, after which another thread may be given the handle.
   unexpose(*table.find(object));
   table.erase(object);
+  ++watcher.generation;
 }
 
 void watch_access(WatchTicket* storage, WatchCaller caller, int call, std::uintptr_t window,
@@ -200,6 +202,7 @@ void watch_freeing(WatchCaller caller, const void* block, std::size_t bytes) {
   bool is_exposed = false;
   watcher.windows.for_each([&](const Object& window) { is_exposed = is_exposed || holds(window); });
   if (!is_exposed) return;
+  watcher.lock.share();  // any thread may free
   const Guard guard(watcher.lock);
   watcher.windows.for_each([&](Object& window) {
     if (!holds(window)) return;

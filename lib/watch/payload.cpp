@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <numeric>
 #include <optional>
 
 namespace mpirepro::watch {
@@ -177,30 +178,69 @@ std::uint16_t kept_of(std::uint64_t bytes) {
   return static_cast<std::uint16_t>(bytes <= trace::kept_whole ? bytes : trace::kept_start);
 }
 
-template <typename Number, typename Use>
-void each_number(const Blocks& block, const Use& use) {
-  const char* data = start_of(block, 0);
-  for (std::int64_t k = 0; k < block.side.count; ++k, data += sizeof(Number)) {
-    Number number;
-    std::memcpy(&number, data, sizeof number);
-    use(number);
-  }
+template <typename Number>
+Number number_at(const Blocks& block, std::size_t k) {
+  Number number;
+  std::memcpy(&number, static_cast<const char*>(block.side.buffer) + k * sizeof number,
+              sizeof number);
+  return number;
 }
 
+/// Calls `use` with an unsigned number as wide as the block's elements.
 template <typename Use>
-void each_integer(const Blocks& block, const Use& use) {
-  if (block.type.size == 1) each_number<std::uint8_t>(block, use);
-  if (block.type.size == 2) each_number<std::uint16_t>(block, use);
-  if (block.type.size == 4) each_number<std::uint32_t>(block, use);
-  if (block.type.size == 8) each_number<std::uint64_t>(block, use);
+std::uint64_t with_width(const Blocks& block, const Use& use) {
+  return block.type.size == 1   ? use(std::uint8_t{})
+         : block.type.size == 2 ? use(std::uint16_t{})
+         : block.type.size == 4 ? use(std::uint32_t{})
+                                : use(std::uint64_t{});
 }
 
-double total_of(const Blocks& block, bool magnitudes) {
-  double total = 0;
-  const auto add = [&](double x) { total += magnitudes ? std::fabs(x) : x; };
-  block.type.element == element_float ? each_number<float>(block, add)
-                                      : each_number<double>(block, add);
-  return total;
+std::size_t length_of(const Blocks& block) { return static_cast<std::size_t>(block.side.count); }
+
+bool is_boolean(const Blocks& block) {
+  return block.type.size > 8 || with_width(block, [&](auto bits) {
+                                  for (std::size_t k = 0; k < length_of(block); ++k)
+                                    bits |= number_at<decltype(bits)>(block, k);
+                                  return bits;
+                                }) <= 1;
+}
+
+std::uint64_t digest_of_truths(const Blocks& block) {
+  return with_width(block, [&](auto zero) {
+    std::uint64_t digest = 0;
+    std::array<char, 1024> truths;
+    for (std::size_t first = 0; first < length_of(block); first += truths.size()) {
+      const std::size_t length = std::min(truths.size(), length_of(block) - first);
+      for (std::size_t k = 0; k < length; ++k)
+        truths[k] = number_at<decltype(zero)>(block, first + k) != 0 ? 1 : 0;
+      digest = digest_bytes(truths.data(), length, digest);
+    }
+    return digest;
+  });
+}
+
+/// In lanes, because each addition waits for the last.
+template <typename Float, bool OfMagnitudes>
+double total_of(const Blocks& block) {
+  std::array<double, 8> lanes = {};
+  for (std::size_t first = 0; first < length_of(block); first += lanes.size()) {
+    const auto add = [&](std::size_t k) {
+      const double x = number_at<Float>(block, first + k);
+      lanes[k] += OfMagnitudes ? std::fabs(x) : x;
+    };
+    if (first + lanes.size() <= length_of(block)) {
+      for (std::size_t k = 0; k < lanes.size(); ++k) add(k);
+    } else {
+      for (std::size_t k = 0; first + k < length_of(block); ++k) add(k);
+    }
+  }
+  return std::accumulate(lanes.begin(), lanes.end(), 0.0);
+}
+
+template <bool OfMagnitudes>
+double floating_total(const Blocks& block) {
+  return block.type.element == element_float ? total_of<float, OfMagnitudes>(block)
+                                             : total_of<double, OfMagnitudes>(block);
 }
 
 bool has_totals(const Event& event) {
@@ -218,13 +258,9 @@ const void* take_reduced_input(Payload& payload, Event& event) {
   event.flags |= Event::has_input;
   event.kept_in = kept_of(event.sent);
   event.kept_out = kept_of(event.received);
-  if (trace::is_logical(event.op)) {
-    std::uint64_t bits = 0;
-    each_integer(payload.input, [&](std::uint64_t value) { bits |= value; });
-    if (bits > 1) event.flags |= Event::not_boolean;
-  }
+  if (trace::is_logical(event.op) && !is_boolean(payload.input)) event.flags |= Event::not_boolean;
   if (has_totals(event)) {
-    payload.input_magnitude = total_of(payload.input, true);
+    payload.input_magnitude = floating_total<true>(payload.input);
     event.kept_out += sizeof(trace::Totals);
   }
   return payload.input.side.buffer;
@@ -246,16 +282,12 @@ void take_reduced_output(const Payload& payload, Event& event, char* kept) {
   if (!event.has(Event::has_input) || payload.output.number == 0 || !is_readable(payload.output))
     return;
   event.flags |= Event::has_output;
-  if (event.received > 0) std::memcpy(kept, payload.output.side.buffer, kept_of(event.received));
+  copy_kept(kept, payload.output.side.buffer, kept_of(event.received));
   if (event.call != call_allreduce || event.received <= trace::kept_whole) return;
-  if (trace::is_logical(event.op)) {
-    each_integer(payload.output,
-                 [&](std::uint64_t value) { event.output = mix(event.output, value != 0); });
-  } else {
-    event.output = digest_of(payload.output, payload.pack).value_or(0);
-  }
+  event.output = trace::is_logical(event.op) ? digest_of_truths(payload.output)
+                                             : digest_of(payload.output, payload.pack).value_or(0);
   if (!has_totals(event)) return;
-  const trace::Totals totals{payload.input_magnitude, total_of(payload.output, false)};
+  const trace::Totals totals{payload.input_magnitude, floating_total<false>(payload.output)};
   std::memcpy(kept + trace::kept_start, &totals, sizeof totals);
 }
 
@@ -267,14 +299,14 @@ bool outlives_call(const Blocks& blocks) {
 
 }  // namespace
 
-const void* take_input(const WatchCollective& collective, const WatchType& sent,
-                       const WatchType& received, Payload& payload, Event& event) {
+void describe(const WatchCollective& collective, const WatchType& sent, const WatchType& received,
+              Payload& payload, Event& event) {
   const bool is_wide = collective.is_wide != 0;
   find_blocks({collective.send, sent, 0, is_wide}, {collective.receive, received, 0, is_wide},
               payload, event);
   for (const Blocks* blocks : {&payload.input, &payload.output}) {
     if (blocks->number == 0) continue;
-    if (blocks->type.size < 0) return nullptr;
+    if (blocks->type.size < 0) return;
     if (blocks->type.layout == layout_scattered || blocks->type.layout == layout_contiguous)
       event.flags |= Event::derived_type;
     (blocks == &payload.input ? event.sent_element : event.received_element) =
@@ -285,13 +317,16 @@ const void* take_input(const WatchCollective& collective, const WatchType& sent,
   event.received = shape_of(payload.output);
   if (event.call == call_reduce_scatter)
     event.input = shape_of(every_block({collective.receive, received, 0, is_wide}, event.size));
-  if (payload.pack == nullptr) return nullptr;
+}
+
+const void* take_input(Payload& payload, Event& event) {
+  if (payload.pack == nullptr || !event.has(Event::sized)) return nullptr;
   if (event.has(Event::nonblocking) && outlives_call(payload.input))
     payload.first_digest = digest_of(payload.input, payload.pack).value_or(0);
   if (trace::is_reduction(event.call)) return take_reduced_input(payload, event);
   const void* kept = take_moved_input(payload, event);
   // What the recorder needs most of this call is its counts.
-  const std::size_t counts = static_cast<std::size_t>(event.size) * (is_wide ? 8 : 4);
+  const std::size_t counts = static_cast<std::size_t>(event.size) * (payload.input.is_wide ? 8 : 4);
   if (event.call != call_alltoallv || counts > trace::kept_whole ||
       payload.input.type.layout != layout_predefined)
     return kept;

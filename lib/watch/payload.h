@@ -2,7 +2,7 @@
 #pragma once
 
 #include "trace/format.h"
-#include "watch/core.h"
+#include "watch/trace_file.h"
 
 namespace mpirepro::watch {
 
@@ -25,10 +25,12 @@ struct Payload {
   Packer pack;                 ///< null if the buffers are not to be read
 };
 
-/// Takes `event` with its call, op, member and size, and fills in the input's side of it. Returns
-/// the bytes to keep.
-const void* take_input(const WatchCollective& collective, const WatchType& sent,
-                       const WatchType& received, Payload& payload, trace::Event& event);
+/// Takes `event` with its call, op, member and size, and fills in what follows from the arguments.
+void describe(const WatchCollective& collective, const WatchType& sent, const WatchType& received,
+              Payload& payload, trace::Event& event);
+
+/// Fills in what follows from the data that is sent. Returns the bytes to keep.
+const void* take_input(Payload& payload, trace::Event& event);
 
 /// Fills in the output's side. `kept` has room for `event.kept_out` bytes.
 void take_output(const Payload& payload, trace::Event& event, char* kept);

@@ -137,7 +137,9 @@ Slot TraceFile::append(const trace::Event& event, const void* kept_input) {
   auto* stored =
       reinterpret_cast<trace::Event*>(reinterpret_cast<char*>(segment_) + segment_->used);
   *stored = event;
-  if (event.kept_in > 0) std::memcpy(stored + 1, kept_input, event.kept_in);
+  copy_kept(stored + 1, kept_input, event.kept_in);
+  __builtin_prefetch(stored + 4, 1);
+  __builtin_prefetch(reinterpret_cast<char*>(stored + 4) + 64, 1);
   // A kill between two of these stores must leave no half of an event.
   std::atomic_signal_fence(std::memory_order_release);
   segment_->used += event.bytes();

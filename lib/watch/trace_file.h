@@ -1,11 +1,23 @@
 // Writes one rank's trace. It never fails: what cannot be stored is counted and dropped.
 #pragma once
 
+#include <cstring>
+
 #include "trace/format.h"
 #include "watch/core.h"
 #include "watch/handle_table.h"
 
 namespace mpirepro::watch {
+
+/// Most of what is kept is one or two numbers, for which a call of memcpy is too slow.
+inline void copy_kept(void* to, const void* from, std::size_t bytes) {
+  if (bytes >= 4 && bytes <= 8) {
+    std::memcpy(to, from, 4);
+    std::memcpy(static_cast<char*>(to) + bytes - 4, static_cast<const char*>(from) + bytes - 4, 4);
+  } else if (bytes > 0) {
+    std::memcpy(to, from, bytes);
+  }
+}
 
 /// Where an event lies, for as long as the ring has not come round to it.
 struct Slot {

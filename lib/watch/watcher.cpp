@@ -4,13 +4,13 @@
 #include <fcntl.h>
 #include <link.h>
 #include <pthread.h>
-#include <sched.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 namespace mpirepro::watch {
 
@@ -60,7 +60,10 @@ void meet_thread() {
     *spare = true;
     this_thread.place = watcher.file.header().places.data() + (spare - threads.has_place.begin());
   }
-  if (++threads.living > 1) watcher.file.header().has_threads = 1;
+  if (++threads.living > 1) {
+    watcher.file.header().has_threads = 1;
+    watcher.lock.share();
+  }
   ::pthread_setspecific(threads.farewell, &this_thread);
 }
 
@@ -107,12 +110,20 @@ void set_phase(Header::Phase phase, RankRecord::Phase marked) {
 
 }  // namespace
 
-void SpinLock::lock() {
-  while (is_held_.exchange(true, std::memory_order_acquire)) ::sched_yield();
+/// The precise clock costs as much as all the rest, so calls in quick succession share a reading.
+std::int64_t Watcher::time() {
+  constexpr std::uint64_t always_precise = 4096, sharing = 16;
+  timespec tick = {};
+  ::clock_gettime(CLOCK_REALTIME_COARSE, &tick);
+  const std::uint64_t events = file.header().events;
+  if (std::exchange(last_tick, tick.tv_nsec) != tick.tv_nsec || events < always_precise ||
+      events % sharing == 0)
+    last_time = record_time();
+  return last_time;
 }
 
-bool Watcher::enter(Ticket& ticket, WatchCaller caller, int manner) {
-  ticket.site = file.site_of(caller);
+bool Watcher::enter(Ticket& ticket, WatchCaller caller, int manner, std::uint16_t known_site) {
+  ticket.site = known_site != 0 ? known_site : file.site_of(caller);
   if (Header& header = file.header(); header.phase == Header::finished) {
     if (header.late_site == 0) header.late_site = ticket.site;
     return false;
@@ -152,15 +163,19 @@ bool Watcher::begin_event(Ticket& ticket, Object* object, int call, trace::Event
     return false;
   }
   event = {.object = object->id,
-           .sequence = call <= call_win_free ? ++object->calls : 0,
-           .time = record_time(),
            .member = object->member,
            .size = object->size,
            .site = ticket.site,
            .call = static_cast<std::uint8_t>(call)};
   ticket.object = *object;
-  wait_at(event.object, event.sequence);
+  begin_event(*object, event);
   return true;
+}
+
+void Watcher::begin_event(Object& object, trace::Event& event) {
+  event.sequence = event.call <= call_win_free ? ++object.calls : 0;
+  event.time = time();
+  wait_at(event.object, event.sequence);
 }
 
 void Watcher::list_survivors() {
@@ -221,6 +236,7 @@ void watch_start(const WatchLibrary* library) {
     ++watcher.record->progress;
     watcher.record->phase = RankRecord::Phase::running;
   }
+  if (library->has_threads != 0) watcher.lock.share();
   ::pthread_key_create(&threads.farewell, forget_thread);
   meet_thread();
   // A forked child shares the mapping, and must not write in it.

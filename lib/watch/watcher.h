@@ -1,6 +1,8 @@
 // The core's state, and the steps that every wrapped call takes. Internal to this room.
 #pragma once
 
+#include <sched.h>
+
 #include <atomic>
 #include <mutex>
 #include <new>
@@ -57,28 +59,39 @@ struct Request {
   Ticket ticket;
 };
 
-/// It is held for a few stores, and never across a call of MPI.
+/// It is held for a few stores, and never across a call of MPI. Until `share` it does nothing: an
+/// atomic step would wait for the library's own stores to reach the other ranks.
 class SpinLock {
  public:
-  void lock();
+  void share() { is_shared_ = true; }
+  void lock() {
+    while (is_shared_.load(std::memory_order_relaxed) &&
+           is_held_.exchange(true, std::memory_order_acquire))
+      ::sched_yield();
+  }
   void unlock() { is_held_.store(false, std::memory_order_release); }
 
  private:
-  std::atomic<bool> is_held_;
+  std::atomic<bool> is_shared_, is_held_;
 };
 using Guard = std::lock_guard<SpinLock>;
 
 /// A wrapped function has no argument to carry this, so there is one for the process.
 struct Watcher {
   /// These need the lock. `enter` is false if the call is not to be recorded.
-  bool enter(Ticket& ticket, WatchCaller caller, int manner);
+  bool enter(Ticket& ticket, WatchCaller caller, int manner, std::uint16_t known_site = 0);
   void leave(const Ticket& ticket);
   /// Starts an event on `object`, or counts the call as not understood if that is null.
   bool begin_event(Ticket& ticket, Object* object, int call, trace::Event& event);
+  /// For an event that has all but its number and its time.
+  void begin_event(Object& object, trace::Event& event);
   void wait_at(std::uint64_t object, std::uint64_t sequence);
   void list_survivors();
+  std::int64_t time();
 
   std::atomic<bool> is_on;
+  std::uint64_t generation;  ///< counts changes of the communicators and datatypes
+  std::int64_t last_tick, last_time;
   SpinLock lock;
   Packer pack;
   RankRecord* record;

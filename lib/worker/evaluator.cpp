@@ -27,10 +27,6 @@ std::int64_t load_integer(const std::byte* at, const Scalar& type) {
   });
 }
 
-std::byte* Evaluator::pointer(plan::Id buffer) const {
-  return reinterpret_cast<std::byte*>(slots_[static_cast<std::size_t>(buffer)]);
-}
-
 std::int64_t Evaluator::value(const Expr& expr) {
   switch (expr.kind) {
     case Kind::number: return expr.value;

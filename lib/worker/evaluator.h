@@ -38,7 +38,9 @@ class Evaluator {
   explicit Evaluator(const plan::Plan& plan) : plan_(plan), slots_(plan.variables.size()) {}
 
   std::int64_t& operator[](plan::Id variable) { return slots_[static_cast<std::size_t>(variable)]; }
-  [[nodiscard]] std::byte* pointer(plan::Id buffer) const;
+  [[nodiscard]] std::byte* pointer(plan::Id buffer) const {
+    return reinterpret_cast<std::byte*>(slots_[static_cast<std::size_t>(buffer)]);
+  }
 
   std::int64_t value(const Expr& expr);
   /// The indices and values of the sweep's elements from `first`, `length` of them.

@@ -28,8 +28,7 @@ Library::Function Library::function(std::string_view name) const {
 
 std::int64_t Library::constant(std::string_view name) const { return find_entry(constants_, name); }
 
-void Library::call(Function target, const std::int64_t* args, std::string_view operation) {
-  blame(operation);
+void Library::invoke(Function target, const std::int64_t* args) {
   record.in_call = 1;
   ++record.progress;
   const int code = target(args);

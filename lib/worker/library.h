@@ -26,7 +26,11 @@ class Library {
   [[nodiscard]] std::int64_t constant(std::string_view name) const;
 
   /// Throws RankFailed if the call returns an error.
-  void call(Function target, const std::int64_t* args, std::string_view operation);
+  void invoke(Function target, const std::int64_t* args);
+  void call(Function target, const std::int64_t* args, std::string_view operation) {
+    blame(operation);
+    invoke(target, args);
+  }
   void call(std::string_view name, std::initializer_list<std::int64_t> args) {
     call(function(name), args.begin(), name);
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "case/limits.h"
 
@@ -11,6 +12,8 @@ namespace mpirepro {
 namespace {
 
 using Role = plan::Variable::Role;
+
+constexpr std::size_t most_arguments = 12;
 
 Machine* running = nullptr;  // MPI gives a user operation no context
 
@@ -29,6 +32,24 @@ void copy_visibly(void* to, const void* from, std::size_t bytes) {
   static void* (*volatile const copy)(void*, const void*, std::size_t) = &std::memcpy;
   copy(to, from, bytes);
 }
+
+template <std::size_t Words>
+bool are_equal_words(const std::byte* a, const void* b) {
+  std::array<std::uint64_t, Words> first;
+  std::array<std::uint64_t, Words> second;
+  std::memcpy(first.data(), a, sizeof first);
+  std::memcpy(second.data(), b, sizeof second);
+  std::uint64_t difference = 0;
+  for (std::size_t k = 0; k < Words; ++k) difference |= first[k] ^ second[k];
+  return difference == 0;
+}
+
+/// For one number or a canary, a call of memcmp takes longer than the comparison.
+constexpr auto are_equal = [](const std::byte* a, const void* b, std::size_t length) {
+  return length == 8    ? are_equal_words<1>(a, b)
+         : length == 64 ? are_equal_words<8>(a, b)
+                        : std::memcmp(a, b, length) == 0;
+};
 
 }  // namespace
 
@@ -59,6 +80,14 @@ Machine::Machine(plan::Plan plan, const Instruments& instruments, Library& libra
   nodes_ = nodes_of(plan_.body);
 }
 
+std::optional<Machine::Operand> Machine::operand_of(const Expr& arg) {
+  static constexpr std::int64_t zero = 0;
+  if (arg.is_number()) return Operand{&zero, arg.value};
+  if (arg.kind == Expr::Kind::variable) return Operand{&values_[arg.value], 0};
+  if (arg.kind != Expr::Kind::offset || !arg.args[0].is_number()) return std::nullopt;
+  return Operand{&values_[arg.value], arg.args[0].value * plan_.at(arg.value).element.bytes};
+}
+
 std::vector<Machine::Node> Machine::nodes_of(const plan::Block& block) {
   std::vector<Node> nodes;
   nodes.reserve(block.size());
@@ -70,9 +99,10 @@ std::vector<Machine::Node> Machine::nodes_of(const plan::Block& block) {
       node.is_of_number = plan_.at(check->sweep.buffer).role == Role::number;
     if (const auto* call = std::get_if<plan::Call>(&statement)) {
       node.function = library_.function(call->function);
-      node.has_results = std::any_of(call->args.begin(), call->args.end(), [](const Expr& arg) {
-        return arg.kind == Expr::Kind::address;
-      });
+      for (const Expr& arg : call->args) {
+        if (const auto operand = operand_of(arg)) node.operands.push_back(*operand);
+      }
+      if (node.operands.size() != call->args.size()) node.operands.clear();
     }
   }
   return nodes;
@@ -81,6 +111,7 @@ std::vector<Machine::Node> Machine::nodes_of(const plan::Block& block) {
 void Machine::run(int rank, Stage stage) {
   running = this;
   stage_ = stage;
+  last_call_ = nullptr;
   for (plan::Id id = 0; id < std::ssize(plan_.variables); ++id) {
     if (plan_.at(id).name == "MPI_COMM_WORLD") values_[id] = stage.world;
   }
@@ -156,7 +187,8 @@ bool Machine::each_stretch_of_ramp(const plan::Sweep& sweep, const Use& use) {
 }
 
 template <typename Use>
-bool Machine::each_stretch(const plan::Sweep& sweep, Node& node, const Use& use) {
+[[gnu::always_inline]] inline bool Machine::each_stretch(const plan::Sweep& sweep, Node& node,
+                                                         const Use& use) {
   if (!node.stencil) {
     // A small sweep that runs once or twice is not worth the analysis.
     if (++node.runs <= 2 && values_.value(sweep.count) <= 2 * run_length) return false;
@@ -165,6 +197,7 @@ bool Machine::each_stretch(const plan::Sweep& sweep, Node& node, const Use& use)
   const Stencil::Tile* tile = node.stencil->tile(values_, spare_stencil_bytes_);
   if (tile == nullptr) return node.stencil->is_ramp() && each_stretch_of_ramp(sweep, use);
   std::byte* const start = values_.pointer(sweep.buffer) + tile->offset;
+  if (tile->bytes == tile->pattern.size()) return use(start, tile->pattern.data(), tile->bytes);
   for (std::size_t at = 0; at < tile->bytes; at += tile->pattern.size()) {
     if (!use(start + at, tile->pattern.data(), std::min(tile->pattern.size(), tile->bytes - at)))
       return false;
@@ -174,13 +207,20 @@ bool Machine::each_stretch(const plan::Sweep& sweep, Node& node, const Use& use)
 }
 
 void Machine::perform(const plan::Fill& s, Node& node) {
-  const auto copy = [](std::byte* place, const void* bytes, std::size_t length) {
-    copy_visibly(place, bytes, length);
+  const auto copy = [this](std::byte* place, const void* bytes, std::size_t length) {
+    if (length == 8 && instruments_.under != Under::asan) {
+      std::memcpy(place, bytes, 8);
+    } else {
+      copy_visibly(place, bytes, length);
+    }
     return true;
   };
-  if (each_stretch(s.sweep, node, copy)) return;
+  if (!each_stretch(s.sweep, node, copy)) fill_elements(s.sweep);
+}
+
+void Machine::fill_elements(const plan::Sweep& sweep) {
   const bool visibly = instruments_.under == Under::asan;
-  each_element(s.sweep, [&](std::byte* place, auto value, std::int64_t) {
+  each_element(sweep, [&](std::byte* place, auto value, std::int64_t) {
     if (visibly) {
       copy_visibly(place, &value, sizeof value);
     } else {
@@ -190,12 +230,9 @@ void Machine::perform(const plan::Fill& s, Node& node) {
 }
 
 void Machine::perform(const plan::Expect& s, Node& node) {
-  const auto is_equal = [](const std::byte* place, const void* bytes, std::size_t length) {
-    return std::memcmp(place, bytes, length) == 0;
-  };
   // Equal bytes pass. Other bytes may yet be the same value, and only the elements can say which is
   // wrong.
-  if (node.is_of_number || !each_stretch(s.sweep, node, is_equal)) check_elements(s);
+  if (node.is_of_number || !each_stretch(s.sweep, node, are_equal)) check_elements(s);
 }
 
 void Machine::check_elements(const plan::Expect& s) {
@@ -244,7 +281,17 @@ void Machine::perform(const plan::Release& s, Node&) {
 }
 
 void Machine::perform(const plan::Call& s, Node& node) {
-  std::array<std::int64_t, 12> args;
+  if (node.operands.empty()) return call_with_results(s, node);
+  std::array<std::int64_t, most_arguments> args;
+  std::transform(node.operands.begin(), node.operands.end(), args.begin(),
+                 [](Operand o) { return *o.variable + o.number; });
+  if (std::exchange(last_call_, &s) != &s) library_.blame(s.operation);
+  library_.invoke(node.function, args.data());
+}
+
+void Machine::call_with_results(const plan::Call& s, const Node& node) {
+  last_call_ = nullptr;
+  std::array<std::int64_t, most_arguments> args;
   for (std::size_t k = 0; k < s.args.size(); ++k) {
     const Expr& arg = s.args[k];
     // A variable that MPI writes has the library's width during the call, and ours after it.
@@ -253,10 +300,9 @@ void Machine::perform(const plan::Call& s, Node& node) {
       const auto narrow = static_cast<int>(values_[arg.value]);
       std::memcpy(&values_[arg.value], &narrow, sizeof narrow);
     }
-    args.at(k) = arg.kind == Expr::Kind::variable ? values_[arg.value] : values_.value(arg);
+    args.at(k) = values_.value(arg);
   }
   library_.call(node.function, args.data(), s.operation);
-  if (!node.has_results) return;
   for (const Expr& arg : s.args) {
     if (arg.kind != Expr::Kind::address) continue;
     adopt(arg.value);

@@ -28,18 +28,24 @@ class Machine {
   void reduce(std::size_t which, const std::byte* in, std::byte* inout, int items);
 
  private:
+  /// A call's argument that is a variable plus a number, as most are.
+  struct Operand {
+    const std::int64_t* variable;
+    std::int64_t number;
+  };
   /// A statement, with what has been worked out about it.
   struct Node {
     const plan::Statement* statement;
     std::vector<Node> body = {};
     Library::Function function = nullptr;
-    bool has_results = false;   ///< a call that writes variables
-    bool is_of_number = false;  ///< a check of a variable, not of a buffer
+    std::vector<Operand> operands = {};  ///< of a call, if all are such
+    bool is_of_number = false;           ///< a check of a variable, not of a buffer
     int runs = 0;
     std::unique_ptr<Stencil> stencil = {};
   };
 
   std::vector<Node> nodes_of(const plan::Block& block);
+  std::optional<Operand> operand_of(const Expr& arg);
   void execute(std::vector<Node>& nodes);
   void perform(const plan::Declare& s, Node& node);
   void perform(const plan::Assign& s, Node& node);
@@ -57,11 +63,13 @@ class Machine {
   template <typename Use>
   bool each_stretch(const plan::Sweep& sweep, Node& node, const Use& use);
   template <typename Use>
-  bool each_stretch_of_ramp(const plan::Sweep& sweep, const Use& use);
+  [[gnu::noinline]] bool each_stretch_of_ramp(const plan::Sweep& sweep, const Use& use);
   /// Calls `use(place, value, index)` for each element, with `value` in the element's own type.
   template <typename Use>
   void each_element(const plan::Sweep& sweep, Use&& use);
-  void check_elements(const plan::Expect& s);
+  void call_with_results(const plan::Call& s, const Node& node);
+  [[gnu::noinline]] void fill_elements(const plan::Sweep& sweep);
+  [[gnu::noinline]] void check_elements(const plan::Expect& s);
   void adopt(plan::Id variable);
 
   plan::Plan plan_;
@@ -72,6 +80,7 @@ class Machine {
   std::vector<Memory> memory_;  ///< by variable
   std::vector<int> widths_;     ///< of the variables that MPI writes
   std::vector<Node> nodes_;
+  const plan::Call* last_call_ = nullptr;  ///< whose operation the record names
   std::size_t spare_stencil_bytes_ = 4 << 20;
 };
 

@@ -5,7 +5,6 @@
 #include <cstring>
 #include <numeric>
 #include <set>
-#include <utility>
 
 namespace mpirepro {
 namespace {
@@ -132,25 +131,18 @@ bool Stencil::make(Evaluator& values, Tile& tile) const {
   return true;
 }
 
-const Stencil::Tile* Stencil::tile(Evaluator& values, std::size_t& spare_bytes) {
-  if (entries_.empty()) return nullptr;
-  Key key = {};
-  std::size_t position = 0;
-  for (std::size_t k = 0; k < inputs_.size(); ++k) {
-    const std::int64_t value = values[inputs_[k].variable];
-    const std::int64_t period = inputs_[k].period;
-    key[k] = period > 0 && value >= period ? value % period : value;
-    position += static_cast<std::size_t>(key[k]);
-  }
-  Entry* entry = &entries_[position & (entries_.size() - 1)];
-  if (!entry->is_made && spare_bytes == 0) entry = entries_.data();
-  if (!entry->is_made || !std::equal(key.begin(), key.end(), entry->key.begin(), std::equal_to())) {
-    entry->key = key;
-    entry->is_usable = make(values, entry->tile);
-    if (!std::exchange(entry->is_made, true))
-      spare_bytes -= std::min(spare_bytes, entry->tile.pattern.size() + sizeof *entry);
-  }
-  return entry->is_usable ? &entry->tile : nullptr;
+const Stencil::Tile* Stencil::make_entry(Evaluator& values, Entry& entry,
+                                         std::optional<std::uint64_t> name,
+                                         std::size_t& spare_bytes) {
+  const bool is_new = entry.tile.pattern.empty();
+  Entry& chosen = is_new && spare_bytes == 0 ? entries_[0] : entry;
+  chosen.is_named = false;
+  if (!make(values, chosen.tile)) return nullptr;
+  chosen.is_named = name.has_value();
+  chosen.name = name.value_or(0);
+  if (is_new) spare_bytes -= std::min(spare_bytes, chosen.tile.pattern.size() + sizeof chosen);
+  if (inputs_.empty()) fixed_ = &chosen.tile;
+  return &chosen.tile;
 }
 
 }  // namespace mpirepro

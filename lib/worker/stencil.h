@@ -18,25 +18,56 @@ class Stencil {
 
   /// For the variables' present values. Null if the sweep has no short period, or has gaps.
   /// `spare_bytes` is what all stencils may still keep.
-  const Tile* tile(Evaluator& values, std::size_t& spare_bytes);
+  const Tile* tile(Evaluator& values, std::size_t& spare_bytes) {
+    if (fixed_ != nullptr) return fixed_;
+    std::size_t position = 0;
+    std::uint64_t name = 0;
+    std::uint64_t all_bits = 0;
+    for (Input& input : inputs_) {
+      input.follow(values[input.variable]);
+      all_bits |= static_cast<std::uint64_t>(input.key);
+      position += static_cast<std::size_t>(input.key);
+      name = name << key_bits | static_cast<std::uint64_t>(input.key);
+    }
+    if (entries_.empty()) return nullptr;
+    Entry& entry = entries_[position & (entries_.size() - 1)];
+    const bool has_name = all_bits >> key_bits == 0;
+    if (has_name && entry.is_named && entry.name == name) return &entry.tile;
+    return make_entry(values, entry, has_name ? std::optional(name) : std::nullopt, spare_bytes);
+  }
   /// Whether the elements are adjacent, and each exceeds the last by the same amount.
   [[nodiscard]] bool is_ramp() const { return is_ramp_; }
 
  private:
   static constexpr std::size_t most_inputs = 4;
-  using Key = std::array<std::int64_t, most_inputs>;
+  static constexpr unsigned key_bits = 16;
+
+  /// A variable that the sweep depends on.
   struct Input {
     plan::Id variable;
     std::int64_t period;  ///< 0 for none
+    std::int64_t value = 0, key = 0;
+
+    /// A division is slow, and a variable mostly stays or goes up by one.
+    void follow(std::int64_t now) {
+      if (now == value) return;
+      key = period == 0 || now < 0           ? now
+            : now == value + 1 && value >= 0 ? (key + 1 == period ? 0 : key + 1)
+                                             : now % period;
+      value = now;
+    }
   };
   struct Entry {
-    Key key = {};
-    bool is_made = false, is_usable = false;
+    std::uint64_t name = 0;  ///< the inputs' keys, side by side
+    bool is_named = false;
     Tile tile = {};
   };
 
+  const Tile* make_entry(Evaluator& values, Entry& entry, std::optional<std::uint64_t> name,
+                         std::size_t& spare_bytes);
   bool make(Evaluator& values, Tile& tile) const;
 
+  const Tile* fixed_ = nullptr;
   const plan::Plan& plan_;
   const plan::Sweep& sweep_;
   std::vector<Input> inputs_;

@@ -24,10 +24,13 @@ static void add_type(MPI_Datatype handle, int element, int layout, struct WatchC
 
 static int start(int code) {
   const struct WatchCaller nobody = {NULL, NULL};
-  struct WatchLibrary library = {0, 0, HANDLE(MPI_COMM_WORLD), HANDLE(MPI_COMM_SELF), pack};
+  struct WatchLibrary library = {0, 0, HANDLE(MPI_COMM_WORLD), HANDLE(MPI_COMM_SELF), pack, 0};
+  int level = 0;
   if (code != MPI_SUCCESS) return code;
   PMPI_Comm_rank(MPI_COMM_WORLD, &library.rank);
   PMPI_Comm_size(MPI_COMM_WORLD, &library.size);
+  PMPI_Query_thread(&level);
+  library.has_threads = level >= MPI_THREAD_SERIALIZED;
 #define ADD_TYPE(name, handle, dense) \
   add_type(handle, element_##name, (dense) ? layout_predefined : layout_opaque, nobody);
 #define ADD_OP(name, handle) watch_add_op(HANDLE(handle), op_##name);
