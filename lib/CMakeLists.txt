@@ -23,7 +23,8 @@ room(model USES case
 room(workloads USES case support SOURCES allgather allreduce comm_churn hub_spoke rma_window workloads)
 room(emit USES model SOURCES c_expr c_writer emit)
 room(verdict USES support SOURCES judge output verdict)
-room(worker USES model verdict SOURCES coverage evaluator library machine memory service stencil)
+room(worker USES model verdict SOURCES coverage evaluator library machine memory service stencil
+                                  sweeps)
 room(mpi USES support SOURCES cache installation traits)
 room(launch USES verdict SOURCES launch site tap watchdog)
 room(trace USES case support SOURCES fit lift loops meetings reader recording schedule steps)
@@ -52,8 +53,8 @@ add_executable(mpirepro-rank launch/spawn_rank.cpp)
 add_executable(mpirepro-sweep support/sweep.cpp)
 add_library(mpirepro-yield MODULE launch/yield.c)
 add_library(mpirepro-worker MODULE worker/main.cpp)
-add_library(mpirepro-watch MODULE watch/objects.cpp watch/payload.cpp watch/trace_file.cpp
-            watch/transfers.cpp watch/watcher.cpp)
+add_library(mpirepro-watch MODULE watch/blocks.cpp watch/objects.cpp watch/payload.cpp
+            watch/trace_file.cpp watch/transfers.cpp watch/watcher.cpp)
 target_link_libraries(mpirepro-watch PRIVATE Threads::Threads)
 target_link_libraries(mpirepro-yield PRIVATE ${CMAKE_DL_LIBS})
 target_link_libraries(mpirepro-worker PRIVATE fmt::fmt ${CMAKE_DL_LIBS})

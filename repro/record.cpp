@@ -44,7 +44,8 @@ std::string record(const fs::path& folder, const Diagnosis& diagnosis, const Lau
     return "No case was recorded, because not every rank was watched.\n";
   }
   const bool is_misuse = diagnosis[Topic::mismatch].count + diagnosis[Topic::order].count > 0;
-  const trace::Lifted lifted = trace::lift(trace::open_run(folder), is_misuse);
+  const trace::Lifted lifted = trace::lift(
+      trace::open_run(folder, static_cast<int>(diagnosis.figures.at("ranks"))), is_misuse);
   const Case c = options.applied_to(lifted.c);
   const fs::path path = folder / "case.mpir";
   std::string text = fmt::format("\nRecorded {}: {}, {}.\n", path.string(),

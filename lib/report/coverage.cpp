@@ -94,7 +94,7 @@ void describe_coverage(const trace::Run& run, const std::optional<Ending>& endin
           : fmt::format("Not understood: {}.", most_frequent(result.unknown_calls))};
   result.seen.insert(result.seen.begin(), first.begin(), first.end());
   if (run.strangers > 0)
-    result.seen.push_back(fmt::format("Left aside: {} of a smaller world, such as a rank's child.",
+    result.seen.push_back(fmt::format("Left aside: {} of another world, such as a rank's child.",
                                       counted(run.strangers, "trace")));
   describe_losses(run, result);
   if (watched < world)

@@ -265,9 +265,7 @@ class Examiner {
 Diagnosis diagnose_run(const fs::path& folder, const ReportOptions& options) {
   Diagnosis result(folder.string(), false, options);
   const std::optional<Ending> ending = read_ending(folder);
-  // A launcher of another MPI starts each rank as a world of its own.
-  const bool is_void = ending && includes(ending->verdict.detail, "does not belong to this MPI");
-  trace::Run run = is_void ? trace::Run() : trace::open_run(folder);
+  trace::Run run = trace::open_run(folder, ending ? ending->ranks : 0);
   if (!run.ranks.empty()) Examiner(run, result).examine(ending);
   describe_coverage(run, ending, result);
   return result;

@@ -180,18 +180,18 @@ const RankTrace* Run::find(int rank) const {
   return found != ranks.end() && found->header().rank == rank ? &*found : nullptr;
 }
 
-Run open_run(const fs::path& folder) {
+Run open_run(const fs::path& folder, int world) {
   constexpr std::size_t all_buffers = 8 << 20;
   constexpr std::size_t least_buffer = 2 << 10;
   Run run;
   for (const fs::path& path : files_in(folder, extension)) {
     RankTrace trace(path);
     run.unreadable += trace.is_readable() ? 0 : 1;
-    run.world = std::max(run.world, trace.header().world);
+    run.world = world > 0 ? world : std::max(run.world, trace.header().world);
     if (trace.is_readable()) run.ranks.push_back(std::move(trace));
   }
   run.strangers = static_cast<int>(
-      std::erase_if(run.ranks, [&](const RankTrace& t) { return t.header().world < run.world; }));
+      std::erase_if(run.ranks, [&](const RankTrace& t) { return t.header().world != run.world; }));
   std::sort(run.ranks.begin(), run.ranks.end(), [](const RankTrace& a, const RankTrace& b) {
     return a.header().rank < b.header().rank;
   });

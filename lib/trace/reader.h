@@ -97,13 +97,14 @@ struct Run {
   int world = 0;
   std::vector<RankTrace> ranks;  ///< those that were watched, in order
   int unreadable = 0;            ///< files
-  int strangers = 0;             ///< MPI processes of a smaller world, such as a rank's children
+  int strangers = 0;             ///< MPI processes of another world, such as a rank's children
 
   /// Null if it was not watched.
   [[nodiscard]] const RankTrace* find(int rank) const;
 };
 
-/// Throws std::invalid_argument if the folder holds several runs.
-Run open_run(const fs::path& folder);
+/// Takes the traces of this `world` size, or with 0, of the largest. Throws std::invalid_argument
+/// if those are of several runs.
+Run open_run(const fs::path& folder, int world = 0);
 
 }  // namespace mpirepro::trace

@@ -1,22 +1,10 @@
 // What a collective sends and receives, as the sizes, digests and kept bytes of an event.
 #pragma once
 
-#include "trace/format.h"
+#include "watch/blocks.h"
 #include "watch/trace_file.h"
 
 namespace mpirepro::watch {
-
-/// Blocks of one buffer. Block k's digest is seeded with `tag + k * tag_step`, which its sender
-/// and its receiver both know.
-struct Blocks {
-  WatchSide side;
-  WatchType type;  ///< its `size` is -1 if it is unknown
-  int number;
-  bool is_wide;
-  std::uint64_t tag, tag_step;
-};
-
-using Packer = decltype(WatchLibrary::pack);
 
 struct Payload {
   Blocks input, output;

@@ -23,7 +23,7 @@ using trace::segment_bytes;
 int allocate(int file, std::size_t start, std::size_t bytes) {
   rlimit limit = {};
   if (::getrlimit(RLIMIT_FSIZE, &limit) == 0 && start + bytes > limit.rlim_cur) return EFBIG;
-  static std::array<char, 16 << 10> zeros;
+  static std::array<char, segment_bytes> zeros;
   for (std::size_t done = 0; done < bytes;) {
     const ssize_t written = ::pwrite(file, zeros.data(), std::min(zeros.size(), bytes - done),
                                      static_cast<off_t>(start + done));
