@@ -20,5 +20,7 @@ tidy() { clang-tidy --quiet "$@" -Wall -Wextra -Ilib 2> >(grep -v 'warnings\? ge
 tidy examples/workload/*.cpp -- -std=c++20
 tidy lib/worker/*.c lib/finding/suite/probe.c tests/{faults,support,watch}/*.c examples/*.c bench/ranks/*.c \
   -- -std=c99 -Ilib/worker "${mpi_headers[@]}"
+# Each MPI names its functions' parameters in its own way.
 tidy lib/watch/wrappers/*.c bench/ranks/stopwatch.c tests/watch/collectives.c \
+  --checks=-readability-inconsistent-declaration-parameter-name \
   -- -std=c99 -D_GNU_SOURCE -DPROGRAM -DSPOIL "${mpi_headers[@]}"

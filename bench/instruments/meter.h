@@ -8,7 +8,7 @@ namespace mpirepro::bench {
 struct Load {
   std::string operation;  ///< as stopwatch.c names it
   int bytes = 0, ranks = 0;
-  auto operator<=>(const Load&) const = default;
+  auto operator<=>(const Load&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 struct Measurement {

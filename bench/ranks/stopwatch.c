@@ -120,9 +120,11 @@ int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   prepare();
   time_loop(2, 1);
-  while (time_loop(iterations, 1) < 1e-3 * number("BENCH_LAP_MS") ||
-         time_loop(iterations, 1) < 1e-3 * number("BENCH_LAP_MS"))
-    iterations *= 2;
+  /* Twice in a row, so that one hiccup does not end the search. */
+  for (int long_laps = 0; long_laps < 2;) {
+    long_laps = time_loop(iterations, 1) >= 1e-3 * number("BENCH_LAP_MS") ? long_laps + 1 : 0;
+    if (long_laps == 0) iterations *= 2;
+  }
   for (int lap = 0; lap < number("BENCH_LAPS"); lap++) {
     const double plain = time_loop(iterations, 1);
     report(iterations, plain, time_loop(iterations, 0));

@@ -34,7 +34,7 @@ class Naming {
   [[nodiscard]] std::string object(std::uint64_t id) const;
   [[nodiscard]] std::string function(int rank, std::uint64_t site) const;
   /// " at solve.c:12", or less where there are no symbols.
-  std::string place(int rank, std::uint64_t site);
+  std::string place(int rank, std::uint64_t number);
   /// "MPI_Bcast at solve.c:12, call 5 on MPI_COMM_WORLD".
   std::string call(const trace::Part& part);
 

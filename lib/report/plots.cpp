@@ -126,7 +126,8 @@ std::string descent_plot(const std::string& name, const std::vector<Point>& poin
     body += fmt::format(
         R"(<circle class="best" cx="{:.1f}" cy="{:.1f}" r="3"><title>launch {:.0f}: {:.0f}</title></circle>)",
         x, y, point.launch, point.value);
-    if (y - labelled < 14 || (point.value != last && y_of(last) - y < 14)) continue;
+    if (std::abs(y - labelled) < 14 || (point.value != last && std::abs(y_of(last) - y) < 14))
+      continue;
     body += text_at(plot_left - 8, y + 4, "end", fmt::format("{:.0f}", point.value));
     labelled = y;
   }

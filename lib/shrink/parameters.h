@@ -10,7 +10,7 @@ struct Setting {
   int ranks_per_node = 0;
   std::vector<std::int64_t> values;
 
-  auto operator<=>(const Setting&) const = default;
+  auto operator<=>(const Setting&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 struct ParameterInput {

@@ -130,7 +130,8 @@ Expr compact(std::vector<Expr> entries, Symbol x) {
 std::optional<Expr> table(const Samples& samples, Symbol x, Symbols rest) {
   std::map<std::int64_t, Samples> groups;
   for (const Sample& sample : samples) groups[sample.of(x)].push_back(sample);
-  if (groups.begin()->first < 0 || groups.rbegin()->first >= 16 * most_nodes) return std::nullopt;
+  if (groups.begin()->first < 0 || groups.rbegin()->first >= std::int64_t{16} * most_nodes)
+    return std::nullopt;
   std::vector<Expr> entries;
   int nodes = 0;
   for (const auto& [position, group] : groups) {

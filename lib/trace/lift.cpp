@@ -147,7 +147,7 @@ class Lifter {
     std::uint64_t arguments = move.is_unsafe ? 1 : 0;
     for (const auto& [rank, entry] : move.parts)
       arguments =
-          mix(mix(arguments, static_cast<std::uint64_t>(2 * rank + (entry.is_in_place ? 1 : 0))),
+          mix(mix(arguments, 2 * static_cast<std::uint64_t>(rank) + (entry.is_in_place ? 1 : 0)),
               static_cast<std::uint64_t>(entry.argument));
     const auto [known, is_new] =
         known_moves_.try_emplace({move.gesture, mix(arguments, move.runners.size())}, -1);

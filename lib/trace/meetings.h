@@ -54,7 +54,7 @@ class Meetings {
   void enrol(std::uint64_t object, int size, int member, const Roster::Member& state);
   void advance(std::size_t reader);
   void release(Meeting& meeting);
-  Open::iterator close(Open::iterator meeting);
+  Open::iterator close(Open::iterator entry);
   bool break_stall();
   void look_for_cycle();
   [[nodiscard]] std::vector<const Meeting*> awaited_by(const Meeting& meeting) const;

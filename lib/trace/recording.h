@@ -48,7 +48,7 @@ struct Gesture {
   Lock lock = fenced;
   std::int64_t displacement = 0, low = 0;
 
-  auto operator<=>(const Gesture&) const = default;
+  auto operator<=>(const Gesture&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 struct Entry {

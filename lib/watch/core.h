@@ -68,8 +68,8 @@ struct WatchLibrary {
 /* Before MPI_Init. Ends a process that has loaded two MPIs, whose first call would crash. */
 void watch_starting(void);
 void watch_start(const struct WatchLibrary* library);
-void watch_finalizing(struct WatchTicket* ticket, struct WatchCaller caller);
-void watch_finalized(struct WatchTicket* ticket);
+void watch_finalizing(struct WatchTicket* storage, struct WatchCaller caller);
+void watch_finalized(struct WatchTicket* storage);
 void watch_aborting(int code);
 int watch_is_on(void);
 
@@ -86,33 +86,34 @@ enum WatchManner {
   manner_completes /* it waits, but is not a call that we fail to understand */
 };
 /* For the calls that leave no event. Every ticket is ended by one of the calls that take `code`. */
-void watch_other(struct WatchTicket* ticket, struct WatchCaller caller, int manner);
-void watch_leave(struct WatchTicket* ticket, int code);
+void watch_other(struct WatchTicket* storage, struct WatchCaller caller, int manner);
+void watch_leave(struct WatchTicket* storage, int code);
 
-void watch_collective(struct WatchTicket* ticket, struct WatchCaller caller,
+void watch_collective(struct WatchTicket* storage, struct WatchCaller caller,
                       const struct WatchCollective* collective);
-void watch_collected(struct WatchTicket* ticket, int code, uintptr_t request);
+void watch_collected(struct WatchTicket* storage, int code, uintptr_t request);
 /* Round a wait or a test. `slot` is where the program keeps the request. */
 int watch_has_requests(void);
-void watch_claim(uintptr_t request, const void* slot);
+void watch_claim(uintptr_t handle, const void* slot);
 void watch_settle(const void* slot, int is_complete, int code);
 
-void watch_making_comm(struct WatchTicket* ticket, struct WatchCaller caller, int call,
+void watch_making_comm(struct WatchTicket* storage, struct WatchCaller caller, int call,
                        uintptr_t parent, int colour, int key);
 /* Without ranks, a `group` is that of the parent. Null if this rank is left out. */
-void watch_made_comm(struct WatchTicket* ticket, int code, uintptr_t comm,
+void watch_made_comm(struct WatchTicket* storage, int code, uintptr_t comm,
                      const struct WatchGroup* group);
 void watch_group(struct WatchCaller caller, const int* ranks, int count);
-void watch_making_window(struct WatchTicket* ticket, struct WatchCaller caller, int call,
+void watch_making_window(struct WatchTicket* storage, struct WatchCaller caller, int call,
                          uintptr_t comm, int64_t bytes, int64_t unit);
 /* `base` is the memory, if it is the program's own. */
-void watch_made_window(struct WatchTicket* ticket, int code, uintptr_t window, const void* base);
+void watch_made_window(struct WatchTicket* storage, int code, uintptr_t window, const void* base);
 /* Frees and synchronisation. */
-void watch_object_call(struct WatchTicket* ticket, struct WatchCaller caller, int call,
+void watch_object_call(struct WatchTicket* storage, struct WatchCaller caller, int call,
                        uintptr_t object);
 /* `target` is below 0 for MPI_PROC_NULL. */
-void watch_access(struct WatchTicket* ticket, struct WatchCaller caller, int call, uintptr_t window,
-                  int target, int64_t displacement, int64_t count, uintptr_t type, uintptr_t op);
+void watch_access(struct WatchTicket* storage, struct WatchCaller caller, int call,
+                  uintptr_t window, int target, int64_t displacement, int64_t count, uintptr_t type,
+                  uintptr_t op);
 int watch_has_exposed_memory(void);
 void watch_freeing(struct WatchCaller caller, const void* block, size_t bytes);
 

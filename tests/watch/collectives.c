@@ -19,8 +19,10 @@ static int spoil(int code, int* result) {
   int MPI_##name(LIST parameters, MPI_Comm comm) {                     \
     return spoil(PMPI_##name(LIST arguments, comm), (int*)out + (at)); \
   }
+/* NOLINTBEGIN(bugprone-macro-parentheses): these declare parameters */
 #define ONE(buffer, n, t) buffer, int n, MPI_Datatype t
 #define EACH(buffer, ns, ds, t) buffer, const int ns[], const int ds[], MPI_Datatype t
+/* NOLINTEND(bugprone-macro-parentheses) */
 /* clang-format off */
 SPOILS(Bcast, (ONE(void* out, n, t), int r), (out, n, t, r), n - 1)
 SPOILS(Gather, (ONE(const void* in, n, t), ONE(void* out, m, u), int r), (in, n, t, out, m, u, r), m)
