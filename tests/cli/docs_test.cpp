@@ -88,7 +88,7 @@ COMP_WORDS=(mpirepro watch --rec) COMP_CWORD=2 && _mpirepro && echo "${COMPREPLY
 }
 
 TEST_F(Manual, TheBenchmarksGiveRatiosATableAndAPlot) {
-  REQUIRE_PROGRAM("mpirepro-bench");
+  REQUIRE_PROGRAM(installed_file("") / "../../bin/mpirepro-bench");
   const Outcome outcome = shell(
       "mpirepro-bench --mpi mpich --lap-ms 1 --laps 1 --benchmark_format=json "
       "--benchmark_filter='^(canaries/.*|(watch|vote)/lor)/8B/ranks:2'");
