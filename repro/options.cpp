@@ -77,7 +77,7 @@ void LaunchOptions::add_to(CLI::App& command, bool several_mpis) {
   constexpr std::array help = {"Check every result (default: on)",
                                "Check the memory round buffers and window fields (default: on)",
                                "End each buffer at a page that faults",
-                               "Make glibc check the heap after every step"};
+                               "Make glibc check the heap between steps"};
   add_mpi_to(command, several_mpis);
   command.add_option("--env", env, "Set a variable for the ranks only")
       ->type_name("K=V")

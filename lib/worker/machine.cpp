@@ -186,9 +186,13 @@ void Machine::perform(const plan::If& s, Node& node) {
   if (values_.value(s.condition) != 0) execute(node.body);
 }
 
-void Machine::perform(const plan::Mark& s, Node&) {
+void Machine::perform(const plan::Mark& s, Node& node) {
+  // A probe takes as long as a hundred small calls, and damage stays to be found.
+  constexpr int always_probed = 16, then_one_in = 16;
   // While the record still names the step just done.
-  if (instruments_.heap_probe && !stage_.long_lived) probe_heap();
+  if (instruments_.heap_probe && !stage_.long_lived &&
+      (++node.runs <= always_probed || node.runs % then_one_in == 0))
+    probe_heap();
   if (library_.record.failed_at != 0) return;
   library_.record.step = s.step;
   library_.record.iteration = values_.value(s.iteration);

@@ -134,6 +134,12 @@ bool Stencil::make(Evaluator& values, Tile& tile) const {
 const Stencil::Tile* Stencil::make_entry(Evaluator& values, Entry& entry,
                                          std::optional<std::uint64_t> name,
                                          std::size_t& spare_bytes) {
+  // Data that never comes round again is quicker to make as a ramp.
+  constexpr int most_remakes = 512;
+  if (is_ramp_ && !inputs_.empty() && ++remakes_ > most_remakes) {
+    entries_ = {};
+    return nullptr;
+  }
   const bool is_new = entry.tile.pattern.empty();
   Entry& chosen = is_new && spare_bytes == 0 ? entries_[0] : entry;
   chosen.is_named = false;

@@ -73,6 +73,7 @@ class Stencil {
   std::vector<Input> inputs_;
   std::int64_t period_ = 0;  ///< along the buffer
   bool is_ramp_ = false;
+  int remakes_ = 0;
   std::vector<Entry> entries_;  ///< none if it can have no tile; else a power of two
 };
 

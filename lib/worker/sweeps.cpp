@@ -59,7 +59,7 @@ template <typename Use>
 bool Machine::each_stretch_of_ramp(const plan::Sweep& sweep, const Use& use) {
   const std::int64_t count = values_.value(sweep.count);
   values_[sweep.counter] = 1;
-  const auto second = static_cast<std::uint64_t>(values_.value(sweep.value));
+  const auto second = static_cast<std::uint64_t>(count > 1 ? values_.value(sweep.value) : 0);
   values_[sweep.counter] = 0;
   auto value = static_cast<std::uint64_t>(values_.value(sweep.value));
   const std::uint64_t rise = second - value;

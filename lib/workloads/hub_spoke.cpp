@@ -20,6 +20,7 @@ std::string write_hub_spoke(const WorkloadSettings& settings) {
     cells += (std::stoll(field) + field_alignment - 1) / field_alignment * field_alignment +
              field_alignment;
   }
+  const bool sum_fits_int = settings.ranks / settings.number("cylinders") < 60'000;
   const bool window_first = settings.word("teardown") == "window-first";
   return fmt::format(R"(comm strata = split world by=rank/{0}
 comm cylinder = split world by=rank%{0}
@@ -27,7 +28,7 @@ win fields = allocate strata type=double count={1}
 repeat {2} {{
 {3}{4}allreduce cylinder op=sum type=int count=1 data=0 diagnostic
 allreduce cylinder op=max type=int count=1 data=0 diagnostic
-allreduce cylinder op=sum type=int count=1 data=rank diagnostic
+allreduce cylinder op=sum type={7} count=1 data=rank diagnostic
 allgather cylinder type=int count=3 data=[world,rank,0][i] diagnostic
 allreduce cylinder op=lor type=int8 count=1 data=0
 }}
@@ -36,7 +37,8 @@ barrier world
 free strata
 {6})",
                      settings.number("cylinders"), cells, settings.number("iterations"), puts, gets,
-                     window_first ? "free fields\n" : "", window_first ? "" : "free fields\n");
+                     window_first ? "free fields\n" : "", window_first ? "" : "free fields\n",
+                     sum_fits_int ? "int" : "long");
 }
 
 }  // namespace
