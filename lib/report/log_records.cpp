@@ -14,6 +14,23 @@ constexpr auto field_names = std::to_array<Text>(
     {"call", "world_rk", "size", "min", "max", "count", "unique", "sum", "lor", "rank_sum",
      "expected_rank_sum", "gather_sum", "nonzero_reports", "local_val"});
 
+constexpr std::size_t slot_of(Text key) {
+  return (5 * key.size() + 3 * static_cast<std::size_t>(key.front()) +
+          static_cast<std::size_t>(key.back())) %
+         128;
+}
+
+/// No two names share a slot, so a key is compared with one at most.
+constexpr auto fields_by_slot = [] {
+  std::array<Record::Field, 128> table = {};
+  table.fill(fields);
+  for (std::size_t k = 0; k < field_names.size(); ++k)
+    table.at(slot_of(field_names.at(k))) = static_cast<Record::Field>(k);
+  return table;
+}();
+static_assert(std::count(fields_by_slot.begin(), fields_by_slot.end(), fields) ==
+              fields_by_slot.size() - fields);
+
 template <typename... Fields>
 constexpr unsigned set_of(Fields... wanted) {
   return ((1U << wanted) | ...);
@@ -45,8 +62,17 @@ Text take_while(Text& text, const Test& test) {
   return taken;
 }
 
-bool take(Text& text, Text word) {
-  if (!text.starts_with(word)) return false;
+/// The words are short, and mostly differ at once, so a call of memcmp would take longer.
+bool begins_with(Text text, Text word) {
+  if (text.size() < word.size()) return false;
+  for (std::size_t k = 0; k < word.size(); ++k) {
+    if (text[k] != word[k]) return false;
+  }
+  return true;
+}
+
+inline bool take(Text& text, Text word) {
+  if (!begins_with(text, word)) return false;
   text.remove_prefix(word.size());
   return true;
 }
@@ -95,9 +121,8 @@ bool take_fields(Text& text, Record& record) {
     const Text key = take_while(rest, is_key_letter);
     if (!take(rest, "=")) return false;
     text = rest;
-    const auto* known = std::find(field_names.begin(), field_names.end(), key);
-    if (known != field_names.end()) {
-      const auto field = static_cast<Record::Field>(known - field_names.begin());
+    const Record::Field field = key.empty() ? fields : fields_by_slot[slot_of(key)];
+    if (field != fields && key == field_names[field]) {
       if (!record[field]) take_number(text, field, record);
     } else if (key == "name") {
       return take_name(text, record);
@@ -155,11 +180,12 @@ bool take_record(Text& line, Record& record) {
     Text rest = line.substr(k);
     const Form* form = nullptr;
     if (!take(rest, opening)) {
-      form = std::find_if(forms.begin(), forms.end(),
-                          [&](const Form& f) { return before.ends_with(f.label); });
+      form = std::find_if(forms.begin(), forms.end(), [&](const Form& f) {
+        return k >= f.label.size() && begins_with(before.substr(k - f.label.size()), f.label);
+      });
       if (form == forms.end() || !take(rest, ":")) continue;
       take_while(rest, is_blank);
-      if (!rest.starts_with(form->first_key)) continue;
+      if (!begins_with(rest, form->first_key)) continue;
     }
     record.present = 0;
     record.tag_count = 0;
