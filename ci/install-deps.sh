@@ -8,7 +8,9 @@ packages=(g++ make cmake libcli11-dev libfmt-dev nlohmann-json3-dev zlib1g-dev l
 if [ "$1" = test ]; then
   packages+=(libopenmpi-dev openmpi-bin libgtest-dev libgmock-dev librapidcheck-dev
     clang-format clang-tidy shellcheck slurmctld slurmd slurm-client munge iproute2 procps
-    python3-mpi4py python3-numpy mypy chromium dpkg-dev file)
+    python3-mpi4py python3-numpy mypy dpkg-dev file)
+  # Ubuntu has it only as a snap.
+  ! grep -qsx ID=debian /etc/os-release || packages+=(chromium)
 fi
 
 if ! command -v dpkg-query >/dev/null; then

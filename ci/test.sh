@@ -15,7 +15,9 @@ cmake --build --preset ci
 # The tests spend much of their time waiting, so the other checks run in that time, and in no other.
 stage 'tests; meanwhile lint, and a build with clang under ASan and UBSan'
 checks=build-ci/checks.log
-chrt --idle 0 sh -ec 'ci/lint.sh build-ci; cmake --preset sanitize; cmake --build --preset sanitize' >"$checks" 2>&1 &
+gently=(chrt --idle 0)
+"${gently[@]}" true 2>/dev/null || gently=(nice -n 19)
+"${gently[@]}" sh -ec 'ci/lint.sh build-ci; cmake --preset sanitize; cmake --build --preset sanitize' >"$checks" 2>&1 &
 status=0
 ctest --preset ci || status=$?
 stage 'lint, and the build with clang'
