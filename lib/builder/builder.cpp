@@ -90,6 +90,11 @@ class Build {
     const std::string link_flags = make_asan_defaults();
     copy_source();
     const Family& family = family_of_tree(tree_, order_.source);
+    if (const fs::path earlier = order_.prefix / "bin/mpicc";
+        fs::exists(earlier) && !family.has_wrapper(earlier)) {
+      throw std::invalid_argument(fmt::format(
+          "--prefix {} holds a build of another MPI; give a new folder", order_.prefix.string()));
+    }
     // Objects of an earlier build would have no instruments.
     if (fs::exists(tree_ / "config.status")) stage("cleaning the copy", {"make", "distclean"});
     // Lines are given from the top of the source, so they mean the same to a maintainer.

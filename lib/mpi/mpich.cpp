@@ -144,11 +144,13 @@ const Family& mpich_family() {
       .shared_memory_prefixes = {"mpich_shar_", "mpich_shm_"},
 
       .source_mark = "src/mpid",
-      // ch3 and dataloop need no library that the tarball would have to build first.
+      // ch3 and dataloop need no library that the tarball would have to build first. On Linux,
+      // ch3's waiting ranks give up their core only if it is configured so.
       .configure_options = {"--with-device=ch3:nemesis", "--with-datatype-engine=dataloop",
                             "--disable-fortran", "--disable-cxx", "--disable-romio",
                             "--disable-static", "--enable-fast=none", "--without-hwloc",
-                            "MPICHLIB_CFLAGS={cflags}", "LDFLAGS={ldflags}"},
+                            "--enable-yield=sched_yield", "MPICHLIB_CFLAGS={cflags}",
+                            "LDFLAGS={ldflags}"},
 
       .fatal_messages =
           {{error, "Fatal error in",

@@ -81,6 +81,9 @@ TEST_F(BuildMpi, SaysWhatIsWrongAndOverwritesNothing) {
   expect("m=$(command -v mpirepro); PATH=$PWD $m build-mpi " + source + " --prefix p", 3,
          "needs clang");
   expect("mpirepro build-mpi " + source + " --prefix p", 3, "give --with-mpi");
+  make_folder(path("p/bin"));
+  write_file(path("p/bin/mpicc"), "#!/bin/sh\necho Open MPI\n", true);
+  expect("mpirepro build-mpi " + source + " --prefix p", 2, "a build of another MPI");
 }
 
 }  // namespace
