@@ -19,8 +19,8 @@ bool Backlog::is_within_allowance(Urgency urgency, bool spare_time) const {
   // Triage may have had `advance` seconds, and `pace` seconds more for each one of the search. So a
   // short campaign proves its first failures at once. Beyond `most_early_seconds` in all, triage
   // gets no more time than the search has had, so a long campaign searches for half of its time.
-  // A kind's advance is the smaller, the longer its findings take: a sure failure takes a second or
-  // two, and a hang twenty. A negative one makes it wait until the search has got going.
+  // The dear kinds take ten times as long as a plain failure, so they wait for the sweep, whose
+  // failures are mostly plain. A negative advance is such a wait.
   const double searched = seconds_searched();
   const auto is_within = [&](double advance, double pace) {
     return seconds_spent_ <
@@ -29,8 +29,8 @@ bool Backlog::is_within_allowance(Urgency urgency, bool spare_time) const {
   switch (urgency) {
     case Urgency::plain: return is_within(90, 1);
     case Urgency::forced:
-    case Urgency::flaky: return is_within(spare_time ? 90 : 20, 1);
-    case Urgency::hang: return spare_time ? is_within(60, 1) : is_within(-5, 0.8);
+    case Urgency::flaky:
+    case Urgency::hang: return spare_time ? is_within(90, 1) : is_within(-5, 0.8);
     case Urgency::survey: return spare_time && is_within(20, is_long() ? 1 : 0.5);
     case Urgency::least: break;
   }

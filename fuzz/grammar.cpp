@@ -8,41 +8,9 @@
 
 #include "model/lower.h"
 #include "support/text.h"
-#include "workloads/workloads.h"
 
 namespace mpirepro::fuzz {
 namespace {
-
-using Family = Operation::Family;
-
-bool moves_data(const Operation& op) {
-  return op.family == Family::collective || op.family == Family::rma ||
-         op.family == Family::message;
-}
-
-/// Our own recursive doubling would test no collective of the library's.
-bool is_library_transfer(const Operation& op) {
-  return moves_data(op) && op.name != "doubling_allgather";
-}
-
-bool in_workload(const Operation& op, std::string_view name) {
-  const Case c = make_case(std::string(name), 4, {});
-  const auto steps = all_steps(c);
-  return std::any_of(steps.begin(), steps.end(), [&](const Step* s) { return s->op == &op; });
-}
-
-bool goes_by(const Operation& op, const std::string& name) {
-  if (name == "collective") return op.family == Family::collective;
-  if (name == "window" || name == "rma") return op.family == Family::rma;
-  if (name == "message") return op.family == Family::message;
-  if (name == "reduction") return op.has(trait::reduces);
-  if (name == "neighbor" || name == "neighbour") return op.has(trait::neighbors);
-  if (find_operation(name) != nullptr) return op.name == name;
-  return std::any_of(workloads().begin(), workloads().end(), [&](const Workload& workload) {
-    return (name == "workload" || name == replace_all(std::string(workload.name), "-", "_")) &&
-           in_workload(op, workload.name);
-  });
-}
 
 /// The number of the step whose assumption the detail of a verdict quotes, or -1.
 int step_that_assumed(const Case& c, const std::string& detail) {
@@ -158,7 +126,10 @@ Grammar plain_part_of(const Grammar& grammar) {
   return part;
 }
 
-bool is_transfer(const Step& step) { return moves_data(*step.op); }
+bool is_transfer(const Operation& op) {
+  using enum Operation::Family;
+  return op.family == collective || op.family == rma || op.family == message;
+}
 
 std::ptrdiff_t transfer_count(const Case& c) {
   const auto steps = all_steps(c);
@@ -166,28 +137,12 @@ std::ptrdiff_t transfer_count(const Case& c) {
                        [](const Step* step) { return is_transfer(*step); });
 }
 
-std::vector<const Operation*> transfers_named(const std::vector<std::string>& names) {
-  std::set<const Operation*> chosen;
-  const auto choose = [&](const std::string& name) {
-    bool any = false;
-    for (const Operation& op : operations()) {
-      if (!is_library_transfer(op) || !goes_by(op, name)) continue;
-      chosen.insert(&op);
-      any = true;
-    }
-    return any;
-  };
-  for (const std::string& given :
-       names.empty() ? Arguments{"collective", "rma", "message"} : names) {
-    std::string name = replace_all(lower_case(trim(given)), "-", "_");
-    if (name.starts_with("mpi_")) name.erase(0, 4);
-    if (choose(name) || (name.ends_with('s') && choose(name.substr(0, name.size() - 1)))) continue;
-    throw std::invalid_argument(
-        fmt::format("--only {}: not an operation (allreduce, put), a workload (hub-spoke), or one "
-                    "of collectives, reductions, neighbors, windows, messages and workloads",
-                    given));
+std::set<const Operation*> transfers_in(const Case& c) {
+  std::set<const Operation*> operations;
+  for (const Step* step : all_steps(c)) {
+    if (is_transfer(*step)) operations.insert(step->op);
   }
-  return {chosen.begin(), chosen.end()};
+  return operations;
 }
 
 }  // namespace mpirepro::fuzz

@@ -58,11 +58,10 @@ Grammar plain_part_of(const Grammar& grammar);
 std::optional<std::string> give_up_assumption(Grammar& grammar, const Case& c,
                                               const std::string& detail);
 
-bool is_transfer(const Step& step);
+/// Whether it moves data between ranks.
+bool is_transfer(const Operation& op);
+inline bool is_transfer(const Step& step) { return is_transfer(*step.op); }
 std::ptrdiff_t transfer_count(const Case& c);
-
-/// The transfers that --only selects: all, for no names. A name is an operation, a workload or a
-/// family. Throws std::invalid_argument for any other.
-std::vector<const Operation*> transfers_named(const std::vector<std::string>& names);
+std::set<const Operation*> transfers_in(const Case& c);
 
 }  // namespace mpirepro::fuzz

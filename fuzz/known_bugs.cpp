@@ -45,14 +45,6 @@ int least_scale_for(const Profile& culprit) {
   return culprit.scale > small_scale ? culprit.scale - slack : 0;
 }
 
-std::set<const Operation*> transfers_in(const Case& c) {
-  std::set<const Operation*> operations;
-  for (const Step* step : all_steps(c)) {
-    if (is_transfer(*step)) operations.insert(step->op);
-  }
-  return operations;
-}
-
 }  // namespace
 
 void KnownBug::set_minimal(const Case& c, bool is_flaky) {

@@ -195,9 +195,8 @@ void Triage::shrink_and_classify(Waiting waiting) {
   testbed_.quick_start = waiting.confirmed.quick_start;
   known_bugs.refresh();
   fs::path minimal;
-  const bool needs_preloads = waiting.needs_preloads;
   const std::optional<Sighting> sighting = attribution_.explain(failing);
-  if (!sighting || sighting->bug->needs_preloads != needs_preloads) {
+  if (!sighting || sighting->bug->needs_preloads != waiting.needs_preloads) {
     observer_.status("shrinking " + failing.verdict.failure.signature());
     const Reduced reduced =
         Minimiser(testbed_, grammar_, known_bugs, may_probe_).of(failing, most_launches);
@@ -208,7 +207,7 @@ void Triage::shrink_and_classify(Waiting waiting) {
         waiting.confirmed.failing = reduced.shrunk.history.back();
       return queue_shrink(waiting);
     }
-    if (KnownBug* known = add_if_new(reduced, needs_preloads)) {
+    if (KnownBug* known = add_if_new(reduced, waiting.needs_preloads)) {
       minimal = save_in(folders_.pending, reduced.shrunk.history.back().c);
       // The shrink was the dear part, so its proof should not wait for others like it. But a bug
       // that will only move into another's finding can wait.

@@ -7,6 +7,7 @@
 
 #include "fuzz/engine.h"
 #include "fuzz/pool.h"
+#include "fuzz/selection.h"
 #include "reporter.h"
 #include "support/text.h"
 
@@ -70,7 +71,7 @@ void print_summary(fuzz::Result result) {
   for (const fs::path& file : result.unproven)
     fmt::print("  {}\n    failed, but too rarely, or not as a C program\n", file.string());
   if (result.total.unreplayed > 0) {
-    fmt::print("{} showed only after other cases; a longer --time would replay those.\n",
+    fmt::print("{} did not show alone; a longer --time would replay the cases that went before.\n",
                counted(result.total.unreplayed, "failure"));
   }
   const fuzz::Tally& sweep = result.total.sweep;

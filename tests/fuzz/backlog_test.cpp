@@ -46,6 +46,16 @@ TEST(Backlog, LetsSurveysTakeTurnsInALongCampaign) {
   EXPECT_EQ(order, "hs");
 }
 
+TEST(Backlog, GivesEachDearKindTheSameAllowance) {
+  for (const Urgency urgency : {Urgency::forced, Urgency::flaky, Urgency::hang}) {
+    Backlog backlog;
+    backlog.push(urgency, [] {});
+    EXPECT_FALSE(backlog.is_due(false));
+    backlog.charge(40);  // which also makes the time of the search -40 s
+    EXPECT_TRUE(backlog.is_due(true));
+  }
+}
+
 TEST(Backlog, IsNotDueOnceTriageHasUsedItsAllowance) {
   Backlog backlog;
   backlog.push(Urgency::plain, [] {});

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "exec/fake_executor.h"
+#include "fuzz/selection.h"
 
 namespace mpirepro::testing {
 namespace {

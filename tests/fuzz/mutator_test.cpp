@@ -10,6 +10,7 @@
 #include "finding/survey.h"
 #include "fuzz/admission.h"
 #include "fuzz/profile.h"
+#include "fuzz/selection.h"
 #include "model/lower.h"
 #include "support/random_case.h"
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "case/text.h"
+#include "fuzz/selection.h"
 
 namespace mpirepro::fuzz {
 namespace {

@@ -6,6 +6,7 @@
 #include "case/text.h"
 #include "fuzz/admission.h"
 #include "fuzz/mutator.h"
+#include "fuzz/selection.h"
 
 namespace mpirepro::testing {
 namespace {
