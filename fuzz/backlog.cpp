@@ -7,9 +7,8 @@
 namespace mpirepro::fuzz {
 namespace {
 
-/// Triage may have this much before the search has had as much. It leaves a run of three minutes
-/// the 45 s that the sweep's plain stages take.
-constexpr double most_early_seconds = 135;
+/// Triage may have this much before the search has had as much.
+constexpr double most_early_seconds = 150;
 
 }  // namespace
 
@@ -27,10 +26,10 @@ bool Backlog::is_within_allowance(Urgency urgency, bool spare_time) const {
            std::min(advance + pace * searched, std::max(most_early_seconds, searched));
   };
   switch (urgency) {
-    case Urgency::plain: return is_within(90, 1);
+    case Urgency::plain: return is_within(spare_time ? 120 : 90, 1);
     case Urgency::forced:
     case Urgency::flaky:
-    case Urgency::hang: return spare_time ? is_within(90, 1) : is_within(-5, 0.8);
+    case Urgency::hang: return spare_time ? is_within(120, 1) : is_within(-5, 0.8);
     case Urgency::survey: return spare_time && is_within(20, is_long() ? 1 : 0.5);
     case Urgency::least: break;
   }

@@ -30,8 +30,8 @@ class Backlog {
     queues_[urgency].jobs.emplace(size, std::move(job));
   }
   [[nodiscard]] bool is_empty() const { return !next(true); }
-  /// Whether triage is still within the next job's allowance. `spare_time` raises all allowances
-  /// but that of `plain`; `survey` and `least` have none without it.
+  /// Whether triage is still within the next job's allowance. `spare_time` raises all allowances;
+  /// `survey` and `least` have none without it.
   [[nodiscard]] bool is_due(bool spare_time) const;
   /// Does the next job, whether or not it is due. There must be one.
   void work(bool spare_time = true);

@@ -51,7 +51,7 @@ TEST(Backlog, GivesEachDearKindTheSameAllowance) {
     Backlog backlog;
     backlog.push(urgency, [] {});
     EXPECT_FALSE(backlog.is_due(false));
-    backlog.charge(40);  // which also makes the time of the search -40 s
+    backlog.charge(50);  // which also makes the time of the search -50 s
     EXPECT_TRUE(backlog.is_due(true));
   }
 }
