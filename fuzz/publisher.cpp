@@ -1,6 +1,6 @@
 #include "fuzz/publisher.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "fuzz/triage.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 

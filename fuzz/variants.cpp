@@ -1,6 +1,7 @@
 #include "fuzz/variants.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "finding/finding.h"
 #include "fuzz/trigger.h"

@@ -1,5 +1,5 @@
 // mpirepro build-mpi
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "builder/builder.h"
 #include "cli.h"

@@ -1,7 +1,7 @@
 // mpirepro compare
 #include "exec/compare.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "case/analysis.h"
 #include "reporter.h"

@@ -1,5 +1,5 @@
 // mpirepro doctor
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli.h"
 #include "doctor/checkup.h"

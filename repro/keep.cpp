@@ -1,5 +1,5 @@
 // mpirepro keep
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli.h"
 #include "finding/suite.h"

@@ -1,6 +1,6 @@
 #include "pursuit_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "case/order.h"
 #include "failure/as_replayed.h"

@@ -1,5 +1,5 @@
 // mpirepro run
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "reporter.h"
 #include "support/text.h"

@@ -1,7 +1,7 @@
 // mpirepro status
 #include "telemetry/status.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli.h"
 #include "support/text.h"

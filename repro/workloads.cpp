@@ -2,6 +2,7 @@
 #include "workloads/workloads.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "cli.h"
 

@@ -1,6 +1,6 @@
 // What each instrument costs. Like the command, this links no MPI: each benchmark is a launch.
 #include <benchmark/benchmark.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 

@@ -1,7 +1,7 @@
 // The rules for fences, and for post, start, complete and wait: MPI 4.0, sections 12.5.1
 // and 12.5.2. Each call that may block must have its partners earlier in the text, so the order of
 // the text is a schedule in which no rank waits, and no timing can deadlock.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "case/limits.h"
 #include "case/text.h"

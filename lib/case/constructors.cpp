@@ -4,7 +4,7 @@
 // 4.1, "Lower-Bound and Upper-Bound Markers"). Libraries agree on that for an ordinary struct.
 // Elsewhere some pad and some do not, and some forget that a member's bounds were set. Where that
 // would make a difference the layout has `bounds_vary`, and nothing may depend on its extent.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

@@ -5,7 +5,7 @@
 // meets each other one both in the same pass and in the next. A third pass would show nothing new:
 // every opening of an epoch must alternate with its closing, and an older access races with nothing
 // that the newer one of the same step does not race with.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "case/limits.h"
 #include "case/rules.h"

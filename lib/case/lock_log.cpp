@@ -1,6 +1,6 @@
 #include "case/lock_log.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "case/timeline.h"
 

@@ -1,5 +1,6 @@
 // Parses the text of a case, one line at a time. `analyse` checks what it means.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>

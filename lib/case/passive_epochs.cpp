@@ -1,5 +1,5 @@
 // The rules for locks and flushes: MPI 4.0, sections 12.5.3 and 12.5.4.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "case/window_state.h"
 

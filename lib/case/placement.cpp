@@ -5,7 +5,7 @@
 // the same remainder by the stride tell how many copies fit.
 #include "case/placement.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

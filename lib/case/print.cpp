@@ -1,5 +1,5 @@
 // Prints a case in its one usual form, so that equal cases have equal text.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "case/races.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 

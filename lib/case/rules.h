@@ -1,7 +1,7 @@
 // The rules that `analyse` applies to one step, by family. Internal to this room.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "case/analysis.h"
 

@@ -1,7 +1,7 @@
 // What all kinds of epoch share: the accesses in them, barriers, and the window's end.
 #include "case/window_state.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "case/timeline.h"
 

@@ -1,6 +1,6 @@
 // Checks that the ranks agree on a call. MPI 4.0, section 6.1: all ranks make the same collective
 // calls in the same order, and what is sent matches what is received exactly.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

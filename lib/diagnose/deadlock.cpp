@@ -8,6 +8,7 @@
 #include "diagnose/deadlock.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace mpirepro {
 namespace {

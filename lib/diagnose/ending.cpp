@@ -1,5 +1,6 @@
 // Reports the hang, the crash or the error that ended a run, and who may be behind it.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 

@@ -1,6 +1,6 @@
 // Checks what the ranks left behind: handles, requests, messages, and calls that came too late or
 // not at all.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "diagnose/final_state.h"
 #include "support/text.h"

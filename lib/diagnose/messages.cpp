@@ -1,6 +1,6 @@
 // Checks a message against the receive that took it. MPI 4.0, sections 3.2.4 and 3.3.1: it must fit
 // the buffer, and the datatypes must match.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "diagnose/checks.h"
 #include "diagnose/naming.h"

@@ -1,6 +1,6 @@
 #include "diagnose/naming.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/process.h"
 #include "support/text.h"

@@ -1,5 +1,6 @@
 // Recomputes a reduction from what its ranks kept, which trace/sample.h describes.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>

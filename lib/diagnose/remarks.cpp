@@ -1,6 +1,6 @@
 #include "diagnose/remarks.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace mpirepro {
 namespace {

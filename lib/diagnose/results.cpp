@@ -1,5 +1,5 @@
 // Checks that what the ranks received follows from what they sent, and whose fault it is if not.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

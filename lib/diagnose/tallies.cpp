@@ -1,6 +1,6 @@
 #include "diagnose/tallies.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <cmath>

@@ -2,6 +2,7 @@
 #include "diagnose/watched.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <unordered_set>
 

@@ -1,6 +1,6 @@
 #include "document/document.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "case/limits.h"
 #include "case/line_reader.h"

@@ -1,6 +1,6 @@
 #include "emit/c_expr.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

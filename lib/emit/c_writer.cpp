@@ -1,6 +1,7 @@
 #include "emit/c_writer.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <span>
 #include <utility>

@@ -1,6 +1,7 @@
 #include "exec/subject.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <regex>
 

@@ -1,6 +1,6 @@
 #include "failure/failure.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <csignal>
 #include <set>

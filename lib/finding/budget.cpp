@@ -1,6 +1,6 @@
 #include "finding/budget.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <regex>
 

@@ -1,6 +1,7 @@
 #include "finding/command.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <regex>
 

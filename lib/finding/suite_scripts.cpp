@@ -3,7 +3,7 @@
 // count, because a checkout or an editor changes them unasked.
 #include "finding/suite_scripts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <regex>

@@ -1,6 +1,6 @@
 #include "finding/typed_commands.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "finding/private_text.h"

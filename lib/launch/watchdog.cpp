@@ -1,6 +1,7 @@
 #include "launch/watchdog.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 

@@ -1,5 +1,5 @@
 // Lowers the making of communicators.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // Lowers the making and freeing of datatypes.
 #include "model/datatypes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "mpi/cache.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <functional>
 

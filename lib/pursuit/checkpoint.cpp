@@ -1,6 +1,6 @@
 #include "pursuit/checkpoint.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "diagnose/launch_summary.h"
 #include "document/document.h"

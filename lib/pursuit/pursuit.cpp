@@ -1,6 +1,6 @@
 #include "pursuit/pursuit.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "failure/as_replayed.h"
 #include "support/text.h"

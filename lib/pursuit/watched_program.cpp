@@ -1,6 +1,6 @@
 #include "pursuit/watched_program.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "case/text.h"
 #include "diagnose/launch_summary.h"

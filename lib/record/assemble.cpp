@@ -5,7 +5,7 @@
 // declares. Last, each declaration gets a name of its own.
 #include "record/assemble.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

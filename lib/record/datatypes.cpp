@@ -2,7 +2,7 @@
 // one that overlaps itself or has too many blocks, becomes a contiguous run of its data.
 #include "record/datatypes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

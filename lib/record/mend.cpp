@@ -2,7 +2,7 @@
 // wildcard that only the program's logic keeps from racing, say. `repair` then takes away what they
 // object to, and each such change is listed. Every change costs a pass over the case, so one that
 // keeps coming back is made to all steps of its kind at once.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // The part of the schedule for messages and requests. A message is declared where its first side
 // starts, together with all others that start in that turn and are alike. Its second side, and
 // each wait, is a later move that names the declaration.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

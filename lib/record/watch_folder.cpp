@@ -1,7 +1,7 @@
 #include "record/watch_folder.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "diagnose/launch_summary.h"
 #include "exec/rank_files.h"

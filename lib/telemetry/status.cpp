@@ -1,6 +1,6 @@
 #include "telemetry/status.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "telemetry/monitor.h"
 

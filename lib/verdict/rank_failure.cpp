@@ -1,6 +1,6 @@
 #include "verdict/rank_failure.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <csignal>
 #include <cstring>

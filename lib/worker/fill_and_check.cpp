@@ -1,5 +1,5 @@
 // The machine's fills and checks: by stretches of bytes where it can, and else element by element.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 

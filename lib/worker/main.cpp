@@ -1,6 +1,6 @@
 // The worker library's entry: the life of one rank, from reading the case to MPI_Finalize.
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "case/text.h"

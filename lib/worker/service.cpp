@@ -1,6 +1,6 @@
 #include "worker/service.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 
 #include <utility>

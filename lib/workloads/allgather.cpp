@@ -1,5 +1,5 @@
 // Allgathers by the library's choice, by its recursive doubling, or by ours.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "case/types.h"
 #include "workloads/catalogue.h"

@@ -1,5 +1,5 @@
 // Allreduces over every combination of operation, type, count and data.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "case/types.h"
 #include "workloads/catalogue.h"

@@ -1,5 +1,5 @@
 // Communicators that come and go, so that the state which one leaves meets the next.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "workloads/catalogue.h"
 

@@ -2,7 +2,7 @@
 // "cylinder", runs one algorithm, and its ranks vote on whether to stop with a logical-or
 // allreduce. A row, or "stratum", has one rank of each cylinder, and shares arrays ("fields")
 // through a window.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "workloads/catalogue.h"
 

@@ -1,5 +1,5 @@
 // Windows made, used under each kind of synchronisation, and freed, with the classic mistakes.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

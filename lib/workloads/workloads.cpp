@@ -1,6 +1,7 @@
 #include "workloads/workloads.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,7 +1,7 @@
 // The layouts that datatypes get, the rules that they must keep, and the C that they become.
 #include "api/datatypes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>

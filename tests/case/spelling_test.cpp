@@ -1,5 +1,5 @@
 // A case, and the settings of a workload, may spell names as MPI does.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include "case/analysis.h"

@@ -1,5 +1,5 @@
 // build-mpi, and what an instrumented library gives, on a small library with planted faults.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/with_mpi.h"
 

@@ -1,5 +1,5 @@
 // What a finding claims has been shown: its failure, its blame, its settings and its commands.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/with_mpi.h"
 

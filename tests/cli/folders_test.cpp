@@ -1,5 +1,5 @@
 // An output folder loses nothing of the user's, and does not answer for code that has changed.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/with_mpi.h"
 

@@ -1,6 +1,6 @@
 // Steps that have no safe point end on Ctrl-C too. Left alone, each of these would end with another
 // status, or never, so no test needs a clock.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/with_mpi.h"
 

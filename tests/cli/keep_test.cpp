@@ -1,5 +1,5 @@
 // `keep`, and the suite that it writes, on stored findings.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/with_mpi.h"
 

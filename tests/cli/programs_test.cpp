@@ -1,5 +1,5 @@
 // What a running program meets: its files and input, when it is said to hang, and its MPI errors.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <thread>

@@ -7,7 +7,7 @@
 //   fails        exit 1, every rank watched, and the failing call named where there is one;
 //                fails-not-library and fails-not-program also clear that party
 //   library      a real bug of one version of an MPI; these rows are not run here
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

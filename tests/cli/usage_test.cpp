@@ -1,5 +1,5 @@
 // The command's handling of input, which needs no MPI.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/with_mpi.h"
 

@@ -1,5 +1,5 @@
 // watch, its report and its recorder, and shrinking a command: on real programs and real MPI.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/watching.h"
 

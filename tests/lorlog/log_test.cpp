@@ -1,7 +1,7 @@
 // The logs are from real 12-rank runs with staged anomalies. expected.tsv is model-labelled.
 #include "lorlog/log.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 #include <zlib.h>
 

@@ -1,7 +1,7 @@
 // A fixture for the tests that build a program and watch it.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/with_mpi.h"
 

@@ -1,6 +1,6 @@
 #include "support/with_mpi.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <fstream>

@@ -1,7 +1,7 @@
 // Walks the table of operations, to prove that the worker and the emitted C agree. They run as
 // ranks of one job, so each one's oracle checks the other's data; then they swap ranks, and the
 // traces of their calls must be equal.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <regex>
 #include <set>
