@@ -37,11 +37,11 @@ int main(int argc, char **argv) {
   MPI_Op op;
   MPI_Op_create(add, 1, &op);
   MPI_Request request;
-  for (int i = 0; i < total; i++) sendbuf[i * 2] = 0;
+  for (int i = 0; i < total; i++) sendbuf[i * 2] = 22;
   recvbuf[0] = 90;
   MPI_Ireduce_scatter(sendbuf, recvbuf, recvcounts, t_type, op, MPI_COMM_WORLD, &request);
   MPI_Wait(&request, MPI_STATUS_IGNORE);
-  if (recvbuf[0] != 0) fail("MPI_Reduce_scatter", 0, 0, recvbuf[0]);
+  if (recvbuf[0] != 44) fail("MPI_Reduce_scatter", 0, 44, recvbuf[0]);
   free(sendbuf);
   MPI_Op_free(&op);
   MPI_Type_free(&t_type);

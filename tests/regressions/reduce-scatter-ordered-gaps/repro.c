@@ -33,10 +33,10 @@ int main(int argc, char **argv) {
   int sendbuf[size * 2], recvbuf[2];
   MPI_Op op;
   MPI_Op_create(add_or_subtract, 0, &op);
-  for (int i = 0; i < size; i++) sendbuf[i * 2] = 0;
+  for (int i = 0; i < size; i++) sendbuf[i * 2] = 22;
   recvbuf[0] = 90;
   MPI_Reduce_scatter_block(sendbuf, recvbuf, 1, t_type, op, MPI_COMM_WORLD);
-  if (recvbuf[0] != 0) fail("MPI_Reduce_scatter_block", 0, 0, recvbuf[0]);
+  if (recvbuf[0] != 44) fail("MPI_Reduce_scatter_block", 0, 44, recvbuf[0]);
   MPI_Op_free(&op);
   MPI_Type_free(&t_type);
   return MPI_Finalize();
