@@ -5,11 +5,14 @@ option(MPIREPRO_WERROR "Treat warnings as errors" OFF)
 option(MPIREPRO_SANITIZE "Build our own code under ASan and UBSan" OFF)
 option(MPIREPRO_TESTS "Build the tests" OFF)
 option(MPIREPRO_BENCH "Build the benchmarks" OFF)
+option(MPIREPRO_PORTABLE "Link every library but glibc statically" $ENV{MPIREPRO_PORTABLE})
 option(MPIREPRO_FUZZ "Link libFuzzer, if clang has it" ON)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
+# -O1 compiles in half the time, which a new user waits for. The rooms that need more ask for it.
+string(REPLACE -O3 -O1 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -30,6 +33,14 @@ endif()
 if(MPIREPRO_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)
+endif()
+
+set(fmt_library fmt::fmt)
+if(MPIREPRO_PORTABLE)
+  set(fmt_library fmt::fmt-header-only)
+  set(CMAKE_FIND_LIBRARY_SUFFIXES .a .so)  # for zlib
+  # The worker goes into ranks whose MPI may bring another C++ library, so ours stays unseen.
+  add_link_options(-static-libstdc++ -static-libgcc -Wl,--exclude-libs,libstdc++.a)
 endif()
 
 find_package(CLI11 REQUIRED)

@@ -2,7 +2,7 @@ file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
 add_library(mpirepro_fuzz STATIC ${sources})
 add_library(mpirepro::fuzz ALIAS mpirepro_fuzz)
 target_include_directories(mpirepro_fuzz PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(mpirepro_fuzz PUBLIC mpirepro::finding mpirepro::workloads)
+target_link_libraries(mpirepro_fuzz PUBLIC mpirepro::finding mpirepro::report mpirepro::workloads)
 
 # The target is in other processes, so nothing of ours is instrumented, and clang's libFuzzer links
 # to what any compiler has built.

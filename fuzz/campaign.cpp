@@ -20,7 +20,7 @@ Campaign::Campaign(LongLivedExecutor& ranks, Testbed& testbed, Plan plan, Observ
       grammar_(grammar_of(ranks.platform().traits, plan_.transfers,
                           as_variables(in_effect(plan_.base.env, ranks.platform().inherited)))),
       triage_(testbed, grammar_, plan_.folders, plan_.effort, observer_),
-      sweep_(grammar_, plan_.sizes, plan_.job, plan_.jobs),
+      sweep_(grammar_, plan_.sizes, {plan_.job, plan_.jobs}),
       rounds_(grammar_, plan_) {
   // Canaries would take the overruns that the library's own ASan can name.
   if (ranks.platform().mpi.has_asan) plan_.base.instruments.under = Under::asan;
@@ -252,7 +252,7 @@ Statistics Campaign::statistics() const {
   now.features = feedback_.feature_count();
   now.dismissed = triage_.dismissed;
   now.unreplayed = triage_.unreplayed;
-  now.sweep = sweep_.tally();
+  now.stages = sweep_.tallies();
   const auto list = [&](const Tags& trigger, const fs::path& finding, const Avoidance& avoidance) {
     if (avoidance.rejections() > 0)
       now.avoided.push_back({trigger, finding, avoidance.rejections()});

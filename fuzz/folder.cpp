@@ -1,7 +1,7 @@
 #include "fuzz/folder.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "case/analysis.h"
 #include "case/text.h"
@@ -34,6 +34,15 @@ Estimate try_finding(const fs::path& folder, Executor& executor) {
 }
 
 }  // namespace
+
+bool is_campaign(const Folders& folders) { return fs::exists(folders.root / campaign_file); }
+
+std::string mpi_of(const Folders& folders) {
+  std::string version;
+  read_document(folders.root / campaign_file, campaign_format,
+                [&](const Document& found) { version = found.at("mpi"); });
+  return version;
+}
 
 Case case_in(const fs::path& file) {
   Case c = parse_case(read_file(file), file);
@@ -79,7 +88,7 @@ Descriptor claim(const Folders& folders, const Platform& platform) {
       for (const fs::path& file : files_in(folder, ".mpir")) throw NotOurs(file);
     }
     for (const fs::path& finding : findings_in(folders.findings)) throw NotOurs(finding);
-    for (const fs::path& file : {folders.root / checked_file, folders.sweep}) {
+    for (const fs::path& file : {folders.root / checked_file, folders.sweep, folders.history}) {
       if (fs::exists(file)) throw NotOurs(file);
     }
     make_folder(folders.root);

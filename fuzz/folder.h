@@ -19,7 +19,14 @@ struct Folders {
   /// Failures that no C program shows, or that did not come back.
   fs::path unproven = root / "unproven";
   fs::path gone = root / "gone";  ///< what stopped failing when the code or the settings changed
+  fs::path history = root / "history.json";
+  fs::path overview = root / "overview.html";
 };
+
+/// Whether a fuzz has been run in this folder.
+bool is_campaign(const Folders& folders);
+/// The version of the MPI that was fuzzed. Throws std::invalid_argument unless `is_campaign`.
+std::string mpi_of(const Folders& folders);
 
 /// Makes the folders and locks them for as long as the result lives. What is known of one library
 /// would hide the bugs of another, so this throws std::invalid_argument if they are another MPI's.

@@ -13,6 +13,8 @@
 #include "case/text.h"
 #include "exec/sessions.h"
 #include "fuzz/engine.h"
+#include "fuzz/history.h"
+#include "fuzz/overview.h"
 #include "support/text.h"
 
 namespace mpirepro {
@@ -25,7 +27,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, covered, blocked, open)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Avoided, trigger, finding, cases)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Statistics, executions, calls, bytes, seconds_in_triage, seconds,
                                    coverage, features, dismissed, unreplayed, inconclusive, ranks,
-                                   sweep, is_sweeping, avoided)
+                                   stages, is_sweeping, avoided)
 
 namespace {
 
@@ -35,12 +37,10 @@ using nlohmann::json;
 [[noreturn]] void move_to_a_node() {
   if (!environment_value("SLURM_STEP_ID").empty())
     throw std::runtime_error("this machine is not a node of the allocation; use --launcher local");
-  Arguments words = {"srun",
-                     "--nodes=1",
-                     "--ntasks=1",
-                     "--overlap",
-                     "--cpu-bind=none",
+  Arguments words = {"srun", "--nodes=1", "--ntasks=1", "--overlap", "--cpu-bind=none",
                      "--mpi=none",
+                     // srun would hand its own plugin on to ours.
+                     "env", "SLURM_MPI_TYPE=" + environment_value("SLURM_MPI_TYPE"),
                      fs::read_symlink("/proc/self/exe")};
   const Arguments own = split(read_file("/proc/self/cmdline"), std::string_view("\0", 1));
   words.insert(words.end(), own.begin() + 1, own.end());
@@ -175,30 +175,9 @@ class FuzzProcess {
 
 Result sum_up(const std::list<FuzzProcess>& pool, const Folders& folders, double seconds) {
   Result result{.seconds = seconds, .findings = findings_in(folders.findings)};
-  Statistics& total = result.total;
   for (const FuzzProcess& process : pool) {
     const Statistics& own = process.statistics;
-    total.executions += own.executions;
-    total.calls += own.calls;
-    total.bytes += own.bytes;
-    total.sweep += own.sweep;
-    total.is_sweeping = total.is_sweeping || own.is_sweeping;
-    for (const Avoided& more : own.avoided) {
-      const auto same = std::ranges::find(total.avoided, more.trigger, &Avoided::trigger);
-      if (same == total.avoided.end()) {
-        total.avoided.push_back(more);
-      } else {
-        same->cases += more.cases;
-      }
-    }
-    total.seconds_in_triage += own.seconds_in_triage;
-    total.ranks = std::max(total.ranks, own.ranks);
-    total.dismissed += own.dismissed;
-    total.unreplayed += own.unreplayed;
-    total.inconclusive += own.inconclusive;
-    // Jobs share their corpus, so they cover much the same.
-    if (own.coverage.reached >= total.coverage.reached) total.coverage = own.coverage;
-    total.features = std::max(total.features, own.features);
+    result.total += own;
     if (own.executions > 0)
       result.rate += static_cast<double>(own.executions) / (own.seconds - own.seconds_in_triage);
     if (!process.doing.empty()) result.doing = process.doing;
@@ -217,12 +196,15 @@ void name_unreadable_cases(const fs::path& corpus, const Watcher& watcher) {
   }
 }
 
-/// First what fails with default settings, then what is not known to, then the rest.
-void put_default_first(std::vector<fs::path>& findings) {
-  std::ranges::stable_sort(findings, {}, [](const fs::path& folder) {
-    const Document fails = read_finding(folder).value("default_settings", Document());
-    return fails == true ? 0 : fails.is_null() ? 1 : 2;
-  });
+bool has_written_page(const Folders& folders, const Watcher& watcher) {
+  try {
+    write_overview_page(folders);
+    return true;
+  } catch (const NotOurs&) {
+    watcher.note(fmt::format("{} is not as mpirepro wrote it, and stays as it is",
+                             folders.overview.string()));
+    return false;
+  }
 }
 
 }  // namespace
@@ -247,6 +229,7 @@ Result run_pool(Runner& runner, Plan plan, const Watcher& watcher) {
   if (plan.base.instruments.under == Under::valgrind && std::exchange(plan.coverage, false))
     watcher.note("there is no coverage under valgrind");
   const Descriptor lock = claim(plan.folders, runner.platform());
+  HistoryWriter history(plan.folders);
   recheck(plan.folders, runner, watcher.note);
   name_unreadable_cases(plan.folders.corpus, watcher);
   runner.dispatcher().end_launches();  // a forked process must not inherit one
@@ -261,7 +244,9 @@ Result run_pool(Runner& runner, Plan plan, const Watcher& watcher) {
             fmt::format("a fuzzing job has died ({}); what it found so far is saved",
                         process.cause_of_death()));
     }
-    watcher.progress(sum_up(pool, plan.folders, clock.seconds()));
+    const Result now = sum_up(pool, plan.folders, clock.seconds());
+    history.note(now.seconds, now.total, now.findings.size());
+    watcher.progress(now);
   }
   for (const FuzzProcess& process : pool) process.ask_to_stop();
   for (FuzzProcess& process : pool) {
@@ -269,9 +254,12 @@ Result run_pool(Runner& runner, Plan plan, const Watcher& watcher) {
   }
   Result result = sum_up(pool, plan.folders, clock.seconds());
   result.interrupted = was_interrupted();
-  put_default_first(result.findings);
+  result.findings = findings_by_weight(plan.folders);
   result.pending = files_in(plan.folders.pending, ".mpir");
   result.unproven = files_in(plan.folders.unproven, ".mpir");
+  const Uninterrupted finishing;
+  history.finish(result.seconds, result.total, result.findings.size());
+  result.has_page = has_written_page(plan.folders, watcher);
   return result;
 }
 

@@ -1,9 +1,9 @@
 // What one job of a fuzzing run has done so far.
 #pragma once
 
+#include "document/document.h"
 #include "exec/executor.h"
-#include "fuzz/covering.h"
-#include "fuzz/profile.h"
+#include "fuzz/sweep.h"
 
 namespace mpirepro::fuzz {
 
@@ -23,10 +23,17 @@ struct Statistics {
   std::int64_t features = 0;
   std::int64_t dismissed = 0, unreplayed = 0;  ///< see `Triage`
   std::int64_t inconclusive = 0;
-  int ranks = 0;  ///< whose turn it is
-  Tally sweep;
+  int ranks = 0;        ///< whose turn it is
+  StageTallies stages;  ///< of the sweep
   bool is_sweeping = false;
   std::vector<Avoided> avoided;
+
+  [[nodiscard]] Tally sweep() const;
+  /// Takes in another job of the same run.
+  Statistics& operator+=(const Statistics& other);
 };
+
+Document stored_form(const Tally& tally);
+Document stored_form(const Avoided& avoided);
 
 }  // namespace mpirepro::fuzz

@@ -1,6 +1,7 @@
 #include "fuzz/sweep.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <numeric>
 
@@ -108,13 +109,22 @@ void after_each_other(Design& design) {
   design.want({dimension::earlier, "op"});
 }
 
+/// If the two sides of a collective disagree on whether to send, the call passes and leaves a
+/// message behind. Met later by chance, that would spoil some other case, and be dear to trace.
+void before_a_plain_call(Design& design) {
+  Arguments* sequels = design.values(dimension::sequel);
+  if (sequels == nullptr) return;
+  sequels->erase(sequels->begin());
+  design.packs = false;
+  design.want({dimension::shape, dimension::sides});
+}
+
 void all_pairs(Design& design) {
   for (std::size_t second = 1; second < design.dimensions.size(); ++second) {
     for (std::size_t first = 0; first < second; ++first)
       design.interactions.push_back({first, second});
   }
   design.want({dimension::size, "inplace", "root"});
-  design.want({dimension::shape, dimension::sides, dimension::sequel});
   design.want({dimension::size, "inplace", dimension::shape});
 }
 
@@ -213,11 +223,14 @@ std::vector<int> take_larger_counts(std::vector<int>& counts) {
 using NamedStage = std::pair<std::string, std::function<void(Design&)>>;
 
 std::vector<NamedStage> stages_of(const Grammar& grammar, const std::vector<int>& larger_counts) {
-  std::vector<NamedStage> stages = {
-      {"alone", each_alone},         {"values", types_with_operations},
-      {"after", after_each_other},   {"pairs", all_pairs},
-      {"limits", thresholds},        {"large", large_with_each},
-      {"largest", largest_with_some}};
+  std::vector<NamedStage> stages = {{"alone", each_alone},
+                                    {"values", types_with_operations},
+                                    {"before", before_a_plain_call},
+                                    {"after", after_each_other},
+                                    {"pairs", all_pairs},
+                                    {"limits", thresholds},
+                                    {"large", large_with_each},
+                                    {"largest", largest_with_some}};
   // Most of what needs many ranks shows on the most, so that count comes second of all.
   for (const int ranks : larger_counts) {
     stages.emplace(ranks == larger_counts.front() ? stages.begin() + 1 : stages.end(), "ranks",
@@ -251,21 +264,29 @@ Document parts_in(const fs::path& file, const std::string& key) {
 
 }  // namespace
 
-Sweep::Sweep(const Grammar& grammar, std::vector<int> rank_counts, int job, int jobs)
+void add_to_stage(StageTallies& tallies, const std::string& stage, const Tally& more) {
+  const auto same = std::ranges::find(tallies, stage, &StageTallies::value_type::first);
+  (same != tallies.end() ? *same : tallies.emplace_back(stage, Tally())).second += more;
+}
+
+Sweep::Sweep(const Grammar& grammar, std::vector<int> rank_counts, SweepShare share)
     : grammar_(grammar) {
   const std::vector<int> larger_counts = take_larger_counts(rank_counts);
   // The plain rank count is the fewest that exchange data, which is by far the quickest.
   std::ranges::sort(rank_counts, {}, [](int ranks) { return ranks == 1 ? INT_MAX : ranks; });
   int turn = 0;
-  for (const auto& [stage, plan] : stages_of(grammar, larger_counts)) {
+  std::vector<NamedStage> stages = stages_of(grammar, larger_counts);
+  if (share.is_short) stages.resize(2);
+  for (const auto& [stage, plan] : stages) {
     for (const Form& form : forms_of(grammar)) {
       Design design(form, grammar, rank_counts);
       plan(design);
-      if (design.interactions.empty() || turn++ % jobs != job) continue;
+      if (design.interactions.empty() || turn++ % share.jobs != share.job) continue;
       std::vector<std::size_t> sizes;
       for (const Dimension& each : design.dimensions) sizes.push_back(each.values.size());
-      parts_.push_back({fmt::format("{}: {} {}", stage, form.name(), digest_of(design)), form,
-                        design.dimensions, Covering(sizes, design.interactions, design.packs)});
+      parts_.push_back({stage, fmt::format("{}: {} {}", stage, form.name(), digest_of(design)),
+                        form, design.dimensions,
+                        Covering(sizes, design.interactions, design.packs)});
     }
   }
 }
@@ -309,6 +330,12 @@ Tally Sweep::tally() const {
   Tally sum;
   for (const Part& part : parts_) sum += part.covering.tally();
   return sum;
+}
+
+StageTallies Sweep::tallies() const {
+  StageTallies stages;
+  for (const Part& part : parts_) add_to_stage(stages, part.stage, part.covering.tally());
+  return stages;
 }
 
 void Sweep::resume(const fs::path& file, const std::string& key) {

@@ -13,6 +13,16 @@
 
 namespace mpirepro::fuzz {
 
+/// By the names of the stages, in their order.
+using StageTallies = std::vector<std::pair<std::string, Tally>>;
+void add_to_stage(StageTallies& tallies, const std::string& stage, const Tally& more);
+
+/// Which part of the sweep to do.
+struct SweepShare {
+  int job = 0, jobs = 1;  ///< of the jobs that share the work, this is number `job`
+  bool is_short = false;  ///< only the first two stages
+};
+
 class Sweep {
  public:
   using Steering = std::function<bool(const std::vector<Profile>&)>;
@@ -26,8 +36,8 @@ class Sweep {
     Ticket ticket;
   };
 
-  /// Of the `jobs` that share the work, this is number `job`. The grammar must outlive the sweep.
-  Sweep(const Grammar& grammar, std::vector<int> rank_counts, int job = 0, int jobs = 1);
+  /// The grammar must outlive the sweep.
+  Sweep(const Grammar& grammar, std::vector<int> rank_counts, SweepShare share = {});
 
   /// Leaves out the cases that `steers_from` rejects, and offers those once more at the end. Empty
   /// if nothing is left, though a ticket that fails may bring more.
@@ -37,6 +47,7 @@ class Sweep {
   void withdraw(const Ticket& ticket);
   /// Of this job's share.
   [[nodiscard]] Tally tally() const;
+  [[nodiscard]] StageTallies tallies() const;
 
   /// Goes on from the file, if that was saved under this `key`.
   void resume(const fs::path& file, const std::string& key);
@@ -45,6 +56,7 @@ class Sweep {
 
  private:
   struct Part {
+    std::string stage;
     std::string name;  ///< with a digest of its dimensions
     Form form;
     Dimensions dimensions;

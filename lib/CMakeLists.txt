@@ -12,7 +12,7 @@ function(room name)
   target_include_directories(mpirepro_${name} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>
                                                      $<INSTALL_INTERFACE:include/mpirepro>)
   list(TRANSFORM room_USES PREPEND mpirepro::)
-  target_link_libraries(mpirepro_${name} PUBLIC ${room_USES} fmt::fmt)
+  target_link_libraries(mpirepro_${name} PUBLIC ${room_USES} ${fmt_library})
 endfunction()
 
 room(support EXCEPT cleaner)
@@ -40,11 +40,17 @@ room(record USES diagnose exec)
 room(shrink USES exec)
 room(finding USES shrink telemetry)
 room(pursuit USES finding record)
+room(check USES fuzz)
 target_link_libraries(mpirepro_failure PUBLIC nlohmann_json::nlohmann_json)
 target_link_libraries(mpirepro_launch PUBLIC Threads::Threads)
 target_link_libraries(mpirepro_exec PRIVATE ZLIB::ZLIB)
 target_link_libraries(mpirepro_document PUBLIC nlohmann_json::nlohmann_json)
 target_link_libraries(mpirepro_lorlog PRIVATE ZLIB::ZLIB)
+
+# These run inside the ranks, for every case. The worker's loops need vectorising.
+target_compile_options(mpirepro_case PRIVATE $<$<CONFIG:Release>:-O2>)
+target_compile_options(mpirepro_model PRIVATE $<$<CONFIG:Release>:-O2>)
+target_compile_options(mpirepro_worker PRIVATE $<$<CONFIG:Release>:-O3>)
 
 # What a workload of a user's own needs. Every installed header is a promise, so they are few.
 install(TARGETS mpirepro_case mpirepro_support mpirepro_workloads EXPORT mpirepro DESTINATION lib)
@@ -54,7 +60,7 @@ install(FILES workloads/workloads.h DESTINATION include/mpirepro/workloads)
 
 # What runs beside and inside the ranks.
 add_executable(mpirepro-job spawn/spawn_job.cpp)
-add_executable(mpirepro-rank spawn/leftovers.h spawn/markers.h spawn/procfs.cpp spawn/procfs.h
+add_executable(mpirepro-rank spawn/decoy.h spawn/leftovers.h spawn/markers.h spawn/procfs.cpp spawn/procfs.h
                spawn/rank_observer.cpp spawn/rank_observer.h spawn/spawn_rank.cpp)
 add_executable(mpirepro-cleaner support/cleaner.cpp)
 add_library(mpirepro-yield MODULE launch/yield.c)
@@ -73,7 +79,7 @@ endif()
 target_include_directories(mpirepro-watch SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(mpirepro-watch PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_link_libraries(mpirepro-yield PRIVATE ${CMAKE_DL_LIBS})
-target_link_libraries(mpirepro-worker PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
+target_link_libraries(mpirepro-worker PRIVATE ${fmt_library} ${CMAKE_DL_LIBS})
 set(helpers mpirepro-job mpirepro-rank mpirepro-cleaner mpirepro-yield mpirepro-watch mpirepro-worker)
 if(MPIREPRO_SANITIZE)
   # ASan cannot be loaded into a rank that was built without it, and would hide glibc's heap.
@@ -84,7 +90,7 @@ if(MPIREPRO_SANITIZE)
     add_library(plain_${name} OBJECT ${sources})
     set_target_properties(plain_${name} PROPERTIES COMPILE_OPTIONS -fno-sanitize=all
                                                    INCLUDE_DIRECTORIES ${CMAKE_CURRENT_SOURCE_DIR})
-    target_link_libraries(plain_${name} PRIVATE fmt::fmt)
+    target_link_libraries(plain_${name} PRIVATE ${fmt_library})
     target_link_libraries(mpirepro-worker PRIVATE plain_${name})
   endforeach()
 else()
@@ -130,3 +136,14 @@ ship(${helper_folder}/suite/check.d finding/suite/check.d/compile.sh finding/sui
 ship(${helper_folder}/watch watch/core.h)
 ship(${helper_folder}/watch/wrappers watch/wrappers/errors.c watch/wrappers/errors.h
      watch/wrappers/functions.c watch/wrappers/library.c watch/wrappers/system.c)
+
+# The catalogue of known bugs is the regression suite, with catalogue.json, which describes each test.
+set(suite ${PROJECT_SOURCE_DIR}/tests/regressions)
+ship(${helper_folder}/catalogue ${suite}/catalogue.json)
+file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${suite} ${suite}/*/repro.c)
+list(TRANSFORM tests REPLACE "/repro.c" "")
+foreach(test IN LISTS tests)
+  set(files affected.txt case.mpir known-failure.txt repro.c)
+  list(TRANSFORM files PREPEND ${suite}/${test}/)
+  ship(${helper_folder}/catalogue/${test} ${files})
+endforeach()

@@ -1,7 +1,6 @@
-add_executable(mpirepro build_mpi.cpp compare.cpp doctor.cpp emit.cpp finding_text.cpp fuzz.cpp keep.cpp main.cpp
-                        manual.cpp new.cpp options.cpp output.cpp progress.cpp pursuit_text.cpp
-                        report.cpp reporter.cpp run.cpp shrink.cpp status.cpp watch.cpp workloads.cpp)
-target_link_libraries(mpirepro PRIVATE mpirepro::builder mpirepro::doctor mpirepro::fuzz mpirepro::lorlog
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+add_executable(mpirepro ${sources})
+target_link_libraries(mpirepro PRIVATE mpirepro::builder mpirepro::check mpirepro::doctor mpirepro::lorlog
                       mpirepro::pursuit CLI11::CLI11 ${libfuzzer_link})
 target_compile_definitions(mpirepro PRIVATE MPIREPRO_VERSION="${PROJECT_VERSION}")
 add_dependencies(mpirepro mpirepro_helpers)

@@ -40,6 +40,7 @@ Action define_new(CLI::App& command);
 Action define_run(CLI::App& command);
 Action define_compare(CLI::App& command);
 Action define_shrink(CLI::App& command);
+Action define_check(CLI::App& command);
 Action define_fuzz(CLI::App& command);
 Action define_build_mpi(CLI::App& command);
 Action define_watch(CLI::App& command);
@@ -71,6 +72,8 @@ struct LaunchOptions {
   std::uint64_t seed = 0;
 
   void add_mpi_to(CLI::App& command, bool several);
+  /// --timeout and --jobs
+  void add_limits_to(CLI::App& command);
   void add_to(CLI::App& command, bool several_mpis);
   /// With the settings and instruments of the command line on top of its own.
   [[nodiscard]] Case applied_to(Case c) const;
@@ -116,5 +119,11 @@ void protect_inputs(const std::string& option, const std::string& output, const 
 
 /// "-" is standard output.
 void write_output(const std::string& path, const std::string& text);
+/// Writes a second form of a result that has been printed, unless `path` is empty. If it cannot, it
+/// says why on stderr, and returns false.
+bool write_also(const std::string& path, const std::function<std::string()>& text);
+
+/// For `Effort::label`.
+std::optional<KnownAs> label_by_catalogue(const Failing& minimal, Executor& executor);
 
 }  // namespace mpirepro::cli

@@ -1,6 +1,6 @@
 #include "finding_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "case/order.h"
 #include "finding/report.h"
@@ -63,6 +63,10 @@ std::string summarise(const Finding& finding, const fs::path& folder, Executor& 
                       counted(std::count(source.begin(), source.end(), '\n'), "line"),
                       proof.estimate.failures, counted(proof.estimate.trials, "launch"),
                       name_of(blame.party));
+  if (const auto& known = finding.known) {
+    text += fmt::format("  this is known, as {}{}\n", known->name,
+                        known->report.empty() ? "" : ", and reported at " + known->report);
+  }
   if (const std::string& location = finding.best_located().location; !location.empty())
     text += fmt::format("  in the library, at {}\n", location);
   text += needs_line(finding.needs);

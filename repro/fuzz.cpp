@@ -1,13 +1,13 @@
 // mpirepro fuzz
 #include <fmt/format.h>
 
-#include <cmath>
 #include <random>
 #include <regex>
 
+#include "fuzz/baseline.h"
 #include "fuzz/engine.h"
-#include "fuzz/pool.h"
 #include "fuzz/selection.h"
+#include "fuzz_text.h"
 #include "reporter.h"
 #include "support/text.h"
 
@@ -36,96 +36,12 @@ std::vector<int> read_sizes(const std::string& text) {
   return {sizes.rbegin(), sizes.rend()};
 }
 
-std::string status_line(const fuzz::Result& now) {
-  const fuzz::Statistics& total = now.total;
-  std::string line = fmt::format("{}, {:.0f}/s, ", counted(total.executions, "case"), now.rate);
-  if (total.is_sweeping) line += fmt::format("{:.0f}% swept, ", 100 * total.sweep.share_covered());
-  if (const auto [unit, reached] = total.coverage; unit != Coverage::Unit::none)
-    line += counted(reached, unit == Coverage::Unit::edge ? "edge" : "function") + ", ";
-  return line + fmt::format("{} features, {}{}{}", total.features,
-                            counted(std::ssize(now.findings), "finding"),
-                            now.doing.empty() ? "" : "; ", now.doing);
-}
-
-Arguments as_names(const std::vector<fs::path>& paths) { return {paths.begin(), paths.end()}; }
-
-void print_summary(fuzz::Result result) {
-  result.doing.clear();
-  result.total.is_sweeping = false;
-  fmt::print("{} in {:.0f} s\n", status_line(result), result.seconds);
-  for (const fs::path& folder : result.findings) {
-    const Json found = read_finding(folder);
-    fmt::print("  {}\n    {}, on {}{}; blame: {}\n", folder.string(), found.value("signature", ""),
-               counted(found.value("ranks", 0), "rank"),
-               found.value("default_settings", Json()) == true ? " with default settings" : "",
-               found.value("blame", ""));
-    if (const Json location = found.value("location", Json()); location.is_string())
-      fmt::print("    in {}\n", location.get<std::string>());
-    for (const fs::path& special : fuzz::findings_in(folder / fuzz::special_cases_folder))
-      fmt::print("    with the special case {}\n", special.filename().string());
-    if (found.contains("awaits_survey"))
-      fmt::print("    proven; the next run tries other MPIs and looks for a workaround\n");
-  }
-  for (const fs::path& file : result.pending)
-    fmt::print("  {}\n    fails, and is not yet proven; the next run takes it up\n", file.string());
-  for (const fs::path& file : result.unproven)
-    fmt::print("  {}\n    failed, but too rarely, or not as a C program\n", file.string());
-  if (result.total.unreplayed > 0) {
-    fmt::print("{} did not show alone; a longer --time would replay the cases that went before.\n",
-               counted(result.total.unreplayed, "failure"));
-  }
-  const fuzz::Tally& sweep = result.total.sweep;
-  fmt::print(
-      "The sweep has covered {:.0f}% of its combinations: {} pass, {} are blocked, {} are "
-      "still to try.\n",
-      std::floor(100 * sweep.share_covered()), sweep.covered, sweep.blocked, sweep.open);
-  if (!result.total.avoided.empty()) fmt::print("Left out, to keep away from known failures:\n");
-  for (const fuzz::Avoided& avoided : result.total.avoided)
-    fmt::print("  {} with {}\n", counted(avoided.cases, "case"), fmt::join(avoided.trigger, ", "));
-}
-
-Json as_json(const fuzz::Result& result, std::uint64_t seed) {
-  const fuzz::Statistics& total = result.total;
-  const auto reached = [&](Coverage::Unit unit) {
-    return total.coverage.unit == unit ? Json(total.coverage.reached) : Json();
-  };
-  Json avoided = Json::array();
-  for (const auto& [trigger, finding, cases] : total.avoided) {
-    avoided.push_back({{"trigger", trigger},
-                       {"finding", finding.empty() ? Json() : Json(finding)},
-                       {"cases", cases}});
-  }
-  return {{"executions", total.executions},
-          {"calls", total.calls},
-          {"bytes", total.bytes},
-          {"seconds", result.seconds},
-          {"findings", as_names(result.findings)},
-          {"pending", as_names(result.pending)},
-          {"unproven", as_names(result.unproven)},
-          {"seed", seed},
-          {"rate", result.rate},
-          {"seconds_in_triage", total.seconds_in_triage},
-          {"functions", reached(Coverage::Unit::function)},
-          {"edges", reached(Coverage::Unit::edge)},
-          {"features", total.features},
-          {"sweep",
-           {{"share_covered", total.sweep.share_covered()},
-            {"covered", total.sweep.covered},
-            {"blocked", total.sweep.blocked},
-            {"open", total.sweep.open}}},
-          {"avoided", avoided},
-          {"dismissed", total.dismissed},
-          {"unreplayed", total.unreplayed},
-          {"inconclusive", total.inconclusive},
-          {"interrupted", result.interrupted}};
-}
-
 }  // namespace
 
 Action define_fuzz(CLI::App& command) {
   struct Options {
     LaunchOptions launch;
-    std::string ranks = "1-4", out;
+    std::string ranks = "1-4", out, junit, baseline;
     std::vector<std::string> only;
     double seconds = 600;
     bool coverage = true;
@@ -147,6 +63,12 @@ Action define_fuzz(CLI::App& command) {
       ->allow_extra_args(false);
   command.add_flag("--coverage,!--no-coverage", options->coverage,
                    "Watch which of the library's code runs (default: on)");
+  command.add_option("--junit", options->junit, "Also write the result as JUnit XML")
+      ->type_name("FILE");
+  command
+      .add_option("--baseline", options->baseline,
+                  "The folder of an earlier fuzz; only a bug that it lacks gives exit status 1")
+      ->type_name("FOLDER");
   options->launch.add_to(command, true);
   return [&command, options] {
     const LaunchOptions& launch = options->launch;
@@ -157,7 +79,11 @@ Action define_fuzz(CLI::App& command) {
     Runner runner = launch.runner(plan.base.env, options->out);
     plan.effort = {.may_probe = command.count("--no-heap-probe") == 0,
                    .others = launch.others_to_survey(runner),
-                   .sparing = true};
+                   .sparing = true,
+                   .label = label_by_catalogue};
+    std::optional<fuzz::Baseline> baseline;
+    if (command.count("--baseline") > 0)
+      baseline.emplace(options->baseline, fuzz::grammar_of(runner.traits(), plan.transfers, {}));
     plan.seconds = options->seconds;
     plan.coverage = options->coverage;
     plan.jobs = std::max(launch.jobs, 1);
@@ -185,11 +111,19 @@ Action define_fuzz(CLI::App& command) {
     const fuzz::Statistics& total = result.total;
     monitor.now.done = total.executions;
     monitor.now.findings = result.findings.size();
-    Json object = as_json(result, seed);
+    const NewBugs new_bugs = baseline ? baseline->lacks(plan.folders) : NewBugs();
+    Json object = as_json(result, seed, new_bugs);
     if (!result.interrupted) reporter.finish("the time is up", object);
     reporter.progress.clear();
-    wants_json(command) ? print_json(object) : print_summary(result);
-    return status_of(result.outcome());
+    const Uninterrupted finishing;
+    if (options->junit != "-") {
+      wants_json(command) ? print_json(object)
+                          : fmt::print("{}", summary_of(result, plan.folders, new_bugs));
+    }
+    if (!write_also(options->junit, [&] { return as_junit(result, plan.folders, new_bugs); }))
+      return inconclusive;
+    if (!new_bugs) return status_of(result.outcome());
+    return !result.has_run() ? inconclusive : new_bugs->empty() ? fine : failure_found;
   };
 }
 

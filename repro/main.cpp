@@ -1,5 +1,5 @@
 // The mpirepro command. It never links MPI, so it outlives the library that it breaks.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli.h"
 #include "manual.h"
@@ -39,6 +39,10 @@ constexpr std::array subcommands = std::to_array<Subcommand>({
      "--budget 50m\n  mpirepro shrink --ranks 150 --param n=1000..1 --out finding -- ./solve "
      "--steps {n}",
      define_shrink},
+    {"check", "Say which of the known bugs an MPI has, and how to work round each",
+     "  mpirepro check\n  mpirepro check --mpi /opt/old --mpi /opt/new\n  mpirepro check --json > "
+     "baseline.json\n  mpirepro check --baseline baseline.json --junit check.xml",
+     define_check},
     {"fuzz", "Search an MPI for bugs on a few ranks; run it again to go on",
      "  mpirepro fuzz --mpi mpich --ranks 1-4 --time 600 --out bugs\n  mpirepro fuzz --only "
      "allreduce,allgather,windows --under asan --out bugs",
@@ -55,9 +59,9 @@ constexpr std::array subcommands = std::to_array<Subcommand>({
      "  mpirepro watch --ranks 48 --out run --record --mpi mpich -- ./solve input.dat\n"
      "  srun env LD_PRELOAD=\"$(mpirepro watch --print-preload)\" MPIREPRO_WATCH=run ./solve",
      define_watch},
-    {"report", "Diagnose a watched run or a LOR_bug log, or draw a finding",
+    {"report", "Diagnose a watched run or a LOR_bug log, or show a finding or a fuzz folder",
      "  mpirepro report run --html run.html\n  mpirepro report job.log.gz --expect-size 50\n  "
-     "mpirepro report finding --html finding.html",
+     "mpirepro report finding --html finding.html\n  mpirepro report bugs --html bugs.html",
      define_report},
     {"status", "Show how far a running or finished shrink, watch --shrink or fuzz has got",
      "  mpirepro status finding\n  watch mpirepro status bugs", define_status},

@@ -1,5 +1,5 @@
 // The options that several subcommands take.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "case/analysis.h"
 #include "case/limits.h"
@@ -52,7 +52,7 @@ void LaunchOptions::add_mpi_to(CLI::App& command, bool several) {
       command
           .add_option(
               "--mpi", mpis,
-              "openmpi, mpich, an install prefix, or a path to mpicc (default: the one on PATH)")
+              "openmpi, mpich, an install prefix, or a compiler wrapper (default: the one on PATH)")
           ->allow_extra_args(false);
   if (several) {
     option->description(option->get_description() + "; repeat it to compare");
@@ -75,6 +75,16 @@ void LaunchOptions::add_mpi_to(CLI::App& command, bool several) {
       ->type_name("FOLDER");
 }
 
+void LaunchOptions::add_limits_to(CLI::App& command) {
+  command.add_option("--timeout", timeout, "The most that one launch may take")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(0.01, 1e9));
+  command
+      .add_option("--jobs", jobs,
+                  "The most launches at once (default: 1, or as many as fill the allocation)")
+      ->check(CLI::Range(1, 1 << 20));
+}
+
 void LaunchOptions::add_to(CLI::App& command, bool several_mpis) {
   constexpr std::array help = {"Check every result (default: on)",
                                "Check the memory round buffers and window fields (default: on)",
@@ -93,13 +103,7 @@ void LaunchOptions::add_to(CLI::App& command, bool several_mpis) {
     const std::string name = replace_all(std::string(instrument_names.at(k).first), "_", "-");
     command.add_flag(fmt::format("--{0},!--no-{0}", name), switches.at(k), help.at(k));
   }
-  command.add_option("--timeout", timeout, "The most that one launch may take")
-      ->type_name("SECONDS")
-      ->check(CLI::Range(0.01, 1e9));
-  command
-      .add_option("--jobs", jobs,
-                  "The most launches at once (default: 1, or as many as fill the allocation)")
-      ->check(CLI::Range(1, 1 << 20));
+  add_limits_to(command);
   command
       .add_option("--ranks-per-node", ranks_per_node,
                   "The placement (default: the case's, or spread over the allocation)")
@@ -154,6 +158,7 @@ Site LaunchOptions::site() const {
 
 Runner LaunchOptions::runner(const Variables& given, const fs::path& shared) const {
   Runner::Options options{.site = site(), .jobs = jobs, .given = given};
+  options.note = [](const std::string& text) { fmt::print(stderr, "note: {}\n", text); };
   for (const std::string& preload : preloads)
     options.preloads.push_back(fs::absolute(preload).lexically_normal());
   if (timeout > 0) options.timeout = timeout;

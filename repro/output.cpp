@@ -1,5 +1,5 @@
 // How results are shown: on stdout, with progress on stderr.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "case/text.h"
 #include "cli.h"
@@ -87,6 +87,17 @@ void write_output(const std::string& path, const std::string& text) {
   throw_if_interrupted();
   if (path == "-") return fmt::print("{}", text);
   write_file(path, text);
+}
+
+bool write_also(const std::string& path, const std::function<std::string()>& text) {
+  try {
+    if (!path.empty()) write_output(path, text());
+    return true;
+  } catch (const std::exception& error) {
+    if (is_our_mistake(error)) throw;
+    fmt::print(stderr, "{}\n", error.what());
+    return false;
+  }
 }
 
 }  // namespace mpirepro::cli

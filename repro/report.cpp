@@ -1,8 +1,10 @@
 // mpirepro report
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli.h"
 #include "diagnose/watched.h"
+#include "fuzz/overview.h"
+#include "fuzz_text.h"
 #include "lorlog/lines.h"
 #include "lorlog/log.h"
 #include "report/html.h"
@@ -26,6 +28,29 @@ Status report_finding(const CLI::App& command, const fs::path& folder, const std
   if (!html.empty()) write_output(html, page);
   if (html != "-") wants_json(command) ? print_json(finding) : fmt::print("{}", line);
   return failure_found;
+}
+
+Status report_campaign(const CLI::App& command, const fuzz::Folders& folders,
+                       const std::string& html) {
+  const Json overview = fuzz::overview_of(folders);
+  if (html != "-" && wants_json(command)) print_json(overview);
+  if (html != "-" && !wants_json(command)) {
+    fmt::print("{}: {}\n{}", overview["mpi"].get<std::string>(),
+               overview["verdict"].get<std::string>(), failures_text(overview, folders));
+  }
+  const auto page = [&] {
+    try {
+      return overview_as_html(overview,
+                              fs::proximate(folders.root, fs::absolute(html).parent_path()));
+    } catch (const Json::exception& error) {
+      throw std::invalid_argument(
+          fmt::format("{} is garbled: {}", folders.history.string(), error.what()));
+    }
+  };
+  if (!write_also(html, page)) return inconclusive;
+  return overview["outcome"] == name_of(Outcome::fail)   ? failure_found
+         : overview["outcome"] == name_of(Outcome::pass) ? fine
+                                                         : inconclusive;
 }
 
 /// A log, or what mpirepro keeps in a folder.
@@ -59,13 +84,7 @@ Status ReportChoices::show(const CLI::App& command, const Diagnosis& diagnosis,
   object.update(more);
   // First, so that a page which cannot be written does not lose the report.
   if (html != "-") wants_json(command) ? print_json(object) : fmt::print("{}", as_text(diagnosis));
-  try {
-    if (!html.empty()) write_output(html, as_html(diagnosis));
-  } catch (const std::exception& error) {
-    if (is_our_mistake(error)) throw;
-    fmt::print(stderr, "{}\n", error.what());
-    return inconclusive;
-  }
+  if (!write_also(html, [&] { return as_html(diagnosis); })) return inconclusive;
   return status_of(diagnosis.outcome());
 }
 
@@ -76,8 +95,9 @@ Action define_report(CLI::App& command) {
   };
   const auto options = std::make_shared<Options>();
   command
-      .add_option("input", options->input,
-                  "A LOR_bug log (- for standard input), the folder of a watch, or a finding")
+      .add_option(
+          "input", options->input,
+          "A LOR_bug log (- for standard input), the folder of a watch or a fuzz, or a finding")
       ->required();
   options->report.add_to(command);
   return [&command, options] {
@@ -88,6 +108,7 @@ Action define_report(CLI::App& command) {
     if (input != "-" && fs::is_directory(input, error)) {
       if (fs::exists(fs::path(input) / "finding.json"))
         return report_finding(command, input, report.html);
+      if (fuzz::is_campaign({input})) return report_campaign(command, {input}, report.html);
       return report.show(command, diagnose_run(input, report.options()));
     }
     const auto lines = [&](const auto& use) { return for_each_line(input, use); };

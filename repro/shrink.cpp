@@ -1,5 +1,5 @@
 // mpirepro shrink
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "finding_text.h"
 #include "support/text.h"
@@ -41,7 +41,8 @@ struct ShrinkOptions {
   int attempts = Effort().attempts;
 
   [[nodiscard]] Effort effort(const CLI::App& command) const {
-    return {.attempts = attempts, .budget = budget_of(command, budget)};
+    return {
+        .attempts = attempts, .budget = budget_of(command, budget), .label = label_by_catalogue};
   }
 };
 

@@ -1,5 +1,5 @@
 // mpirepro watch
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "case/limits.h"
 #include "diagnose/watched.h"
@@ -62,7 +62,9 @@ class WatchCommand {
 
   Status watch_and_shrink() {
     const Observer observer = observer_for(reporter_, budget_);
-    Effort effort{.others = options_.launch.others_to_survey(runner_), .budget = budget_};
+    Effort effort{.others = options_.launch.others_to_survey(runner_),
+                  .budget = budget_,
+                  .label = label_by_catalogue};
     effort.may_probe = command_.count("--no-heap-probe") == 0;
     WatchedProgram program(runner_, folder_, watching_, effort, observer);
     const bool has_ended = program.watch();

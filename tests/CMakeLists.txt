@@ -5,7 +5,7 @@ function(test_program name)
   add_executable(${name} ${ARGN} support/random_case.cpp)
   target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_compile_definitions(${name} PRIVATE TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
-  target_link_libraries(${name} PRIVATE GTest::gtest_main mpirepro::fuzz mpirepro::lorlog
+  target_link_libraries(${name} PRIVATE GTest::gtest_main mpirepro::check mpirepro::lorlog
                         mpirepro::pursuit)
   # Test code is slow to optimise. gcc's -Og compiles as fast as -O0, and runs the fake executor
   # several times faster; clang's is its -O1.

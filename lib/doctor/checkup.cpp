@@ -1,8 +1,10 @@
 #include "doctor/checkup.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "case/text.h"
+#include "exec/slurm_plugin.h"
 #include "mpi/cache.h"
 #include "support/text.h"
 
@@ -40,16 +42,16 @@ void Checkup::check_tool(const std::string& name, const Arguments& command,
 void Checkup::check_mpi(const std::string& name, const std::function<Runner()>& make_runner) {
   try {
     Runner runner = make_runner();
-    const Site& site = runner.options().site;
+    const Site site = runner.site();
     const int ranks = std::max(2, static_cast<int>(site.allocation().nodes.size()));
     const Installation& mpi = runner.mpi();
     const std::string version = runner.traits().version;
-    const Arguments command =
-        site.portable_command(ranks, site.spread(ranks), *runner.traits().family);
+    const Arguments command = site.portable_command(ranks, site.spread(ranks));
     const std::string fix =
         site.kind() == Site::Kind::slurm
-            ? "see srun --mpi=list, and name this MPI's plugin with --launcher-args=--mpi=NAME; or "
-              "use --launcher 'mpiexec -n {ranks}'"
+            ? "no plugin of srun --mpi=list may suit this MPI; use --launcher 'mpiexec -n "
+              "{ranks}', "
+              "or for Intel MPI set I_MPI_PMI_LIBRARY to Slurm's libpmi2.so"
         : site.is_remote()
             ? "check that the command of --launcher starts this MPI's jobs"
             : "name this MPI's own launcher with --mpiexec, and check its settings in your "
@@ -61,17 +63,18 @@ void Checkup::check_mpi(const std::string& name, const std::function<Runner()>& 
                    fix))
       return;
     check_run(version + " under ASan", runner, 1, Under::asan, "runs",
-              "install the compiler's ASan runtime (apt-get install gcc, or libclang-rt-dev for "
-              "clang)");
+              "use a compiler that has its ASan runtime (libasan on RHEL, libclang-rt-dev for "
+              "Debian's clang); only --under asan needs it");
     if (find_program("valgrind"))
       check_run(version + " under valgrind", runner, 1, Under::valgrind, "runs",
-                "install a newer valgrind, and libc6-dbg");
+                "install a newer valgrind, and the C library's debug symbols (libc6-dbg, "
+                "glibc-debuginfo)");
   } catch (const Interrupted&) {
     throw;
   } catch (const std::runtime_error& error) {
     add(name, broken, error.what(),
-        "install an MPI with its development files, or load its module, or give its prefix with "
-        "--mpi");
+        "install an MPI with its development files, or load its module, or give its prefix or "
+        "compiler wrapper with --mpi");
   }
 }
 
@@ -88,7 +91,7 @@ void Checkup::check_visibility(const Site& site, const std::string& name, const 
   }
   const auto& nodes = site.allocation().nodes;
   const Captured said =
-      capture({"srun", "--overlap", "--mpi=none", "--ntasks-per-node=1",
+      capture({"srun", "--overlap", "--mpi=none", "--ntasks-per-node=1", "--cpus-per-task=1",
                fmt::format("--nodes={}", nodes.size()), fmt::format("--ntasks={}", nodes.size()),
                "sh", "-c", R"(test -d "$0" && echo "seen by $SLURMD_NODENAME.")",
                token ? token->path() : folder});
@@ -107,6 +110,11 @@ void Checkup::check_allocation(const Site& site, const fs::path& work_folder) {
   add("allocation", ok,
       fmt::format("{}, {}", counted(std::ssize(site.allocation().nodes), "node"),
                   counted(site.allocation().cpus, "CPU")));
+  if (const int each = site.allocation().cpus_per_task; each > 1) {
+    add("CPUs a task", ok,
+        fmt::format("{}; your own program keeps them where they fit, and mpirepro's jobs take 1",
+                    each));
+  }
   check_visibility(site, "work folder", work_folder, true,
                    "work on a shared filesystem, or name a folder there with --work");
   check_visibility(site, "cache", cache_folder(), true,
@@ -124,17 +132,23 @@ void Checkup::check_slurm() {
                                    fs::exists("/run/slurm/conf")
                                ? capture({"sinfo", "--noheader", "--format=%D nodes in %R"}, {}, 10)
                                : Captured{1, "srun is installed, but no cluster is configured"};
-  add("Slurm", cluster.status == 0 ? ok : missing, first_lines(cluster.output, 1),
+  const std::string plugin = cluster.status == 0 ? plugin_of_site() : "";
+  add("Slurm", cluster.status == 0 ? ok : missing,
+      trim(first_lines(cluster.output, 1)) +
+          (plugin.empty() ? "" : "; the site's MPI plugin is " + plugin),
       "none is needed to run on this machine alone; on a cluster, check SLURM_CONF");
 }
 
 void Checkup::check_tools(bool has_fuzzer) {
-  check_tool("C compiler", {"cc", "--version"}, "apt-get install gcc");
+  check_tool("C compiler", {"cc", "--version"},
+             "load a compiler's module, or install gcc (apt-get, dnf, or conda's c-compiler)");
   if (find_program("clang")) check_tool("clang", {"clang", "--version"}, "reinstall clang");
-  check_tool("valgrind", {"valgrind", "--version"},
-             "apt-get install valgrind; only --under valgrind needs it");
+  check_tool(
+      "valgrind", {"valgrind", "--version"},
+      "load its module, or install it with apt-get, dnf or conda; only --under valgrind needs it");
   add("libFuzzer", has_fuzzer ? ok : missing, has_fuzzer ? "built in" : "not in this build",
-      "apt-get install clang libclang-rt-dev, then build again; only fuzz needs it");
+      "install clang with its runtime (apt-get's libclang-rt-dev, or conda's compiler-rt), then "
+      "build again; only fuzz needs it");
   check_slurm();
 }
 

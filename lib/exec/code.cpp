@@ -1,6 +1,6 @@
 #include "exec/code.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -26,15 +26,8 @@ uLong checksum_of(const fs::path& file) {
 }  // namespace
 
 std::vector<fs::path> with_libraries(const fs::path& file, const Variables& env) {
-  Variables loader = env;
-  loader["LD_PRELOAD"] = "";
-  std::vector<fs::path> files = {file};
-  // Each line is "NAME => PATH (ADDRESS)".
-  for (const std::string& line : split(capture({"ldd", fs::absolute(file)}, loader).output, "\n")) {
-    const std::size_t arrow = line.find(" => ");
-    if (arrow != std::string::npos)
-      files.emplace_back(line.substr(0, line.rfind(" (")).substr(arrow + 4));
-  }
+  std::vector<fs::path> files = libraries_of(file, env);
+  files.insert(files.begin(), file);
   return files;
 }
 

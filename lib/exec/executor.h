@@ -29,6 +29,8 @@ struct Conditions {
   /// Is neither answered by the journal nor written there.
   bool unjournalled = false;
   std::set<Setting> withheld = {};  ///< inherited settings that the ranks do not get
+  /// Nothing else is expected meanwhile, so the ranks need not leave room for other jobs.
+  bool runs_alone = false;
 
   bool operator==(const Conditions&) const = default;
 };

@@ -40,7 +40,7 @@ Platform describe_platform(Installation mpi, Site site, std::vector<fs::path> pr
   }
   std::string identity =
       fmt::format("{}\n{}\n{} {}\n{}", mpi.recipe, digest_of_files(code), mpi.launcher.string(),
-                  shell_words(site.portable_command(1, 0, *traits.family)), timeout.value_or(0));
+                  shell_words(site.portable_command(1, 0)), timeout.value_or(0));
   for (const Setting& setting : inherited)
     identity += fmt::format("\n{}={}", setting.name, setting.value);
   return {std::move(mpi),        std::move(traits),    std::move(site), std::move(preloads),

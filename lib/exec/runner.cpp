@@ -1,10 +1,12 @@
 #include "exec/runner.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "case/analysis.h"
 #include "case/text.h"
 #include "exec/rank_files.h"
+#include "exec/slurm_plugin.h"
 #include "mpi/cache.h"
 #include "support/overloaded.h"
 #include "support/text.h"
@@ -97,10 +99,34 @@ const Traits& Runner::traits() {
   return *traits_;
 }
 
+Site Runner::site() {
+  const Site& shared = dispatcher_->site;
+  if (!shared.needs_plugin()) return shared;
+  if (!slurm_plugin_) {
+    slurm_plugin_ = choose_plugin(
+        traits().family->slurm_plugin,
+        [&](const std::string& plugin) { return starts_one_job(shared.with_plugin(plugin)); },
+        [&](const std::string& text) {
+          if (options_.note) options_.note(fmt::format("with {}, {}", traits().version, text));
+        });
+  }
+  return shared.with_plugin(*slurm_plugin_);
+}
+
+/// Goes past the dispatcher, which may be in the middle of starting another job.
+bool Runner::starts_one_job(const Site& site) {
+  const Case empty{.ranks = 2, .env = options_.given};
+  const ScratchFolder folder(dispatcher_->workspace());
+  const auto job =
+      start(site, job_for(empty, {.preloads = false}, folder.path()), {}, true, folder.path());
+  while (!job->look(0.02)) continue;
+  return judge(job->end()).passed();
+}
+
 const Platform& Runner::platform() {
   if (!platform_) {
     platform_ =
-        describe_platform(mpi_, options_.site, options_.preloads, options_.timeout, options_.given);
+        describe_platform(mpi_, site(), options_.preloads, options_.timeout, options_.given);
   }
   return *platform_;
 }
@@ -147,14 +173,15 @@ Order Runner::order(const Subject& subject, const Conditions& conditions) {
                                 conditions.preloads, conditions.patience != Patience::full,
                                 conditions.quick_start, conditions.unjournalled);
   if (conditions.patience == Patience::brief) key += "brief wait\n";
+  if (conditions.runs_alone) key += "alone\n";
   for (const Setting& setting : conditions.withheld)
     key += fmt::format("without {} of {}\n", setting.name, name_of(setting.source));
   const auto begin = [this, subject, conditions](const fs::path& folder) {
     Job job = std::visit([&](const auto& s) { return job_for(s, conditions, folder); }, subject);
     // Among spinning ranks, one job's slowness would be another's hang.
     const auto* program = std::get_if<Program>(&subject);
-    const bool may_yield = program == nullptr || program->yields || dispatcher_->jobs > 1;
-    return start(std::move(job), setup_of(subject), may_yield, folder);
+    const bool may_yield = program == nullptr || program->yields || job.has_company;
+    return start(site(), std::move(job), setup_of(subject), may_yield, folder);
   };
   Order made{digest(key + identity_of(subject)), ranks_of(subject), begin,
              !conditions.unjournalled};
@@ -174,7 +201,7 @@ Job Runner::bare_job(int ranks, int ranks_per_node, const Setup& wanted,
           .env = setup.env,
           .timeout = options_.timeout,
           .ranks_per_node = ranks_per_node,
-          .has_company = dispatcher_->jobs > 1,
+          .has_company = dispatcher_->jobs > 1 && !conditions.runs_alone,
           .marker_folder = dispatcher_->marker_folder};
   job.is_under_tool = setup.valgrind || !setup.cflags.empty();
   if (!conditions.withheld.empty()) {
@@ -279,20 +306,19 @@ std::unique_ptr<RunningJob> Runner::serve(const Case& shell, const Conditions& c
   job.timeout.reset();
   job.stays_here = true;
   job.is_legal = true;  // unless a case says otherwise
-  return start(std::move(job), setup, true, mailbox.parent_path());
+  return start(site(), std::move(job), setup, true, mailbox.parent_path());
 }
 
-std::unique_ptr<RunningJob> Runner::start(Job job, const Setup& setup, bool may_yield,
-                                          const fs::path& folder) {
-  const Site& site = dispatcher_->site;
+std::unique_ptr<RunningJob> Runner::start(const Site& site, Job job, const Setup& setup,
+                                          bool may_yield, const fs::path& folder) {
   const Family& family = *traits().family;
   if (setup.malloc_checks && !mpi_.has_asan && !checking_allocator().empty())
     job.preloads.emplace_back(checking_allocator());
   // Ranks that outnumber the cores must sleep while they wait. A small job may share the cores with
   // jobs that were started ahead of need; a large one never does.
   constexpr int most_ranks_in_company = 8;
-  const bool is_crowded =
-      site.is_crowded(job, job.ranks <= most_ranks_in_company ? dispatcher_->jobs : 1);
+  const bool is_crowded = site.is_crowded(
+      job, job.has_company && job.ranks <= most_ranks_in_company ? dispatcher_->jobs : 1);
   // Open MPI's mpiexec tells crowded ranks to sleep, but srun does not, and neither knows of our
   // other jobs.
   const bool must_set_yield =
@@ -301,7 +327,8 @@ std::unique_ptr<RunningJob> Runner::start(Job job, const Setup& setup, bool may_
     add_defaults(job, family.yield_settings);
     if (family.needs_yield_preload) job.preloads.push_back(installed_file("libmpirepro-yield.so"));
   }
-  Launcher launcher = site.launcher(job, mpi_.launcher, family);
+  if (is_crowded || job.has_company) add_defaults(job, family.crowding_settings);
+  Launcher launcher = site.launcher(job, mpi_.launcher);
   launcher.env = launcher_defaults();
   launcher.env.merge(mpi_.program_env());
   if (job.has_company) launcher.env.insert(family.unbound.begin(), family.unbound.end());

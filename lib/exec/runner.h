@@ -23,6 +23,7 @@ class Runner : public Executor {
     Site site = {};
     int jobs = 1;          ///< launches at once; 0 fills the allocation, if there is one
     Variables given = {};  ///< as in `describe_platform`
+    std::function<void(const std::string&)> note = {};  ///< takes what a user should know
   };
 
   Runner(Installation mpi, Options options);
@@ -52,6 +53,9 @@ class Runner : public Executor {
   [[nodiscard]] const Options& options() const { return options_; }
   Dispatcher& dispatcher() { return *dispatcher_; }
   const Traits& traits();
+  /// The dispatcher's, with the Slurm plugin that suits this MPI. Finding that takes a launch or a
+  /// few.
+  Site site();
 
  private:
   Order order(const Subject& subject, const Conditions& conditions);
@@ -62,13 +66,15 @@ class Runner : public Executor {
   [[nodiscard]] Job bare_job(int ranks, int ranks_per_node, const Setup& wanted,
                              const Conditions& conditions);
   void add_worker(Job& job, const Setup& setup, const fs::path& input);
-  std::unique_ptr<RunningJob> start(Job job, const Setup& setup, bool may_yield,
+  bool starts_one_job(const Site& site);
+  std::unique_ptr<RunningJob> start(const Site& site, Job job, const Setup& setup, bool may_yield,
                                     const fs::path& folder);
 
   Installation mpi_;
   Options options_;
   std::shared_ptr<Dispatcher> dispatcher_;
   bool takes_preloads_ = true;  ///< a preload belongs to the MPI that it was built for
+  std::optional<std::string> slurm_plugin_;
   std::optional<Traits> traits_;
   std::optional<Platform> platform_;
   std::map<Arguments, fs::path> workers_;         ///< by compiler flags

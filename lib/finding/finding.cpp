@@ -1,6 +1,6 @@
 #include "finding/finding.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 
@@ -74,6 +74,7 @@ Document summary_of(const Summary& summary, const Recipe& recipe, const Needs& n
                        {"blame", name_of(summary.blame.party)},
                        {"blame_reason", summary.blame.explanation()},
                        {"mpi", executor.platform().traits.version}};
+  document["known"] = nullptr;
   document.update(stored_place(summary.headline));
   document.update(stored_form(recipe, needs));
   document.update({{"failure", stored_form(summary.minimal)},
@@ -111,6 +112,7 @@ std::string write_finding(const FileWriter& write, const Finding& finding, Execu
        finding.blame(platform), proof.estimate, finding.complete},
       recipe, finding.needs, executor);
   summary.update(stored_place(finding.best_located()));
+  if (finding.known) summary["known"] = finding.known->name;
   summary.update({{"steps", step_count(c)},
                   {"repro_shows", stored_form(proof.estimate.shown.failure)},
                   {"looped", finding.looped},

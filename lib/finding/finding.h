@@ -15,6 +15,12 @@ struct Milestone {
   int launch = 0, ranks = 0, steps = 0;
 };
 
+/// A bug of the catalogue.
+struct KnownAs {
+  std::string name;
+  std::string report;  ///< the address of a public report; may be empty
+};
+
 struct Finding {
   Failing original;
   Proof proof;
@@ -26,6 +32,7 @@ struct Finding {
   std::vector<Reading> elsewhere = {};  ///< what the program does on other MPIs, by their version
   std::optional<Reading> access_elsewhere = {};  ///< see `find_access`
   Workaround workaround = {};
+  std::optional<KnownAs> known = {};
   bool complete = false;  ///< else a budget or an interrupt has cut the work short
 
   /// The failure that the finding is titled by.

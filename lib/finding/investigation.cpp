@@ -1,6 +1,6 @@
 #include "finding/investigation.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "case/order.h"
 #include "case/text.h"
@@ -48,6 +48,10 @@ Shrunk shrink_aloud(Runner& runner, const Case& c, const Effort& effort, const O
   return shrink(announcing, input);
 }
 
+void add_label(Executor& executor, Finding& finding, const Effort& effort) {
+  if (effort.label) finding.known = effort.label(finding.proof.source, executor);
+}
+
 }  // namespace
 
 Stage stage_of(const Activity& activity) {
@@ -71,14 +75,21 @@ std::optional<Finding> proven(Executor& executor, const Shrunk& shrunk, const Ef
   system_facts(executor.platform());  // now, so that an interrupt later need not wait for them
   const std::optional<Proof> proof = prove(executor, shrunk, effort.sparing || shrunk.stopped);
   if (!proof) return std::nullopt;
-  return Finding{shrunk.history.front(), *proof,
-                 untried_needs(proof->source.c.env, executor.platform()), shrunk.given_up,
-                 shrunk.looped};
+  Finding finding{shrunk.history.front(), *proof,
+                  untried_needs(proof->source.c.env, executor.platform()), shrunk.given_up,
+                  shrunk.looped};
+  if (!executor.platform().has_preloads) add_label(executor, finding, effort);
+  return finding;
 }
 
 void survey(Executor& executor, Finding& finding, const Effort& effort, const Observer& observer) {
   observer.enter(Stage::instruments, 75);
   finding.readings = take_readings(executor, finding.proof, effort.sparing, observer.status);
+  // A preload's bug may look just like one of the library's.
+  if (std::ranges::any_of(finding.readings, [](const Reading& reading) {
+        return reading.is_without_preloads && reading.verdict.failed();
+      }))
+    add_label(executor, finding, effort);
   const Witnesses witnesses = witnesses_of(finding.proof, finding.readings);
   observer.status("trying it without each setting");
   observer.enter(Stage::surveying, 55);

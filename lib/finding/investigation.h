@@ -29,6 +29,8 @@ struct Effort {
   /// The caller has seen the input fail so, with the code as it is now. The input then needs no
   /// first launch, no other failure of it is followed, and no journal is doubted.
   std::optional<Verdict> known_failure = {};
+  /// Names the known bug that a proven case shows. It has no say in the search.
+  std::function<std::optional<KnownAs>(const Failing&, Executor&)> label = {};
 };
 
 struct Investigation {

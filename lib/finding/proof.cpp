@@ -65,13 +65,6 @@ bool adds_a_tool(const Program& program) {
          (program.setup.valgrind || !program.setup.cflags.empty());
 }
 
-/// The same launch, of a program that makes no call between MPI_Init and MPI_Finalize.
-Program emptied(Program program) {
-  program.origin.steps.clear();
-  program.source = emit_c(lower(program.origin, {}), {});
-  return program;
-}
-
 /// Launches the program until its rate has been measured, or it has passed too often to be worth
 /// that.
 Estimate try_program(Executor& executor, const Proof& proof, double expected_rate, bool sparing) {
@@ -133,6 +126,12 @@ std::vector<Failing> with_other_loops(const Failing& looped) {
 double rate_of(const Estimate& estimate) { return estimate.failures < 2 ? 0 : estimate.rate(); }
 
 }  // namespace
+
+Program emptied(Program program) {
+  program.origin.steps.clear();
+  program.source = emit_c(lower(program.origin, {}), {});
+  return program;
+}
 
 double time_limit(const Case& c, const Setup& setup, bool yields) {
   std::int64_t calls = 0;

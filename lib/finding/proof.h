@@ -22,6 +22,9 @@ struct Proof {
 /// Empty if no C program shows the failure. With `sparing` it makes do with fewer launches.
 std::optional<Proof> prove(Executor& executor, const Shrunk& shrunk, bool sparing);
 
+/// The same launch, of a program that makes no call between MPI_Init and MPI_Finalize.
+Program emptied(Program program);
+
 /// The seconds after which the case's C program counts as hung. See `Program::yields`.
 double time_limit(const Case& c, const Setup& setup, bool yields);
 

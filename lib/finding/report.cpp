@@ -1,6 +1,6 @@
 #include "finding/report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "case/order.h"
 #include "finding/private_text.h"
@@ -172,6 +172,10 @@ std::string write_report(const Finding& finding, const Recipe& recipe, const Pla
                                  proof.estimate.failures, counted(proof.estimate.trials, "launch"));
   if (blame.party != Party::library)
     text += fmt::format("\n**Blame: {}.** {}\n", name_of(blame.party), blame.explanation());
+  if (const auto& known = finding.known) {
+    text += fmt::format("\nIt matches a bug that mpirepro knows as `{}`{}.\n", known->name,
+                        known->report.empty() ? "" : ", which is reported at " + known->report);
+  }
   if (finding.needs_preloads()) {
     text += "\n**It passes without the preloaded libraries,** so the fault may well be theirs.\n";
   } else if (!recipe.preloads.empty()) {

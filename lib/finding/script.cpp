@@ -1,6 +1,6 @@
 #include "finding/script.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "emit/emit.h"
 #include "launch/site.h"
@@ -207,6 +207,7 @@ std::string run_script(const Recipe& recipe, const Installation& mpi) {
   std::string defaults = file_lines(recipe);
   Variables launcher = launcher_defaults();
   launcher.merge(mpi.program_env());
+  for (const Family* family : families()) launcher.merge(Variables(family->crowding_settings));
   launcher["MPIEXEC_TIMEOUT"] = std::to_string(recipe.seconds);
   for (const auto& [name, value] : launcher)
     defaults += fmt::format("export {0}=\"${{{0}:-{1}}}\"\n", name, value);

@@ -1,11 +1,12 @@
 #include "finding/suite.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 #include <regex>
 
 #include "case/line_reader.h"
+#include "failure/stored.h"
 #include "finding/finding.h"
 #include "finding/script.h"
 #include "support/process.h"
@@ -145,6 +146,23 @@ std::vector<fs::path> add_reported_failures(const fs::path& suite) {
 }
 
 }  // namespace
+
+Arguments affected_versions(const fs::path& test) { return list_entries(test / "affected.txt"); }
+
+std::vector<Failure> known_failures(const fs::path& test) {
+  static const std::regex form(R"((?:\[[^\]]*\] *)?([a-z-]+)(?: in (\S+))?: (.*))");
+  std::vector<Failure> failures;
+  for (const std::string& line : list_entries(test / known_failure_file)) {
+    std::smatch match;
+    if (!std::regex_match(line, match, form)) {
+      throw std::invalid_argument(
+          fmt::format("{}: '{}' is no failure", (test / known_failure_file).string(), line));
+    }
+    failures.push_back(read_failure(
+        {{"kind", match.str(1)}, {"operation", match.str(2)}, {"title", match.str(3)}}));
+  }
+  return failures;
+}
 
 Kept keep_finding(const fs::path& finding, const fs::path& suite, std::string name) {
   const Keepable summary = read_summary(finding);

@@ -1,6 +1,7 @@
 // The regression suite: kept findings as plain CMake and CTest, which need no mpirepro.
 #pragma once
 
+#include "failure/failure.h"
 #include "finding/suite_scripts.h"
 #include "support/files.h"
 
@@ -19,5 +20,11 @@ struct Kept {
 /// the same program already, that test gains the finding's MPI version. An older suite is brought
 /// up to date.
 Kept keep_finding(const fs::path& finding, const fs::path& suite, std::string name);
+
+/// From a kept test's affected.txt.
+std::vector<std::string> affected_versions(const fs::path& test);
+/// From its known-failure.txt, which has only the kind, the call and the title of each. Throws
+/// std::invalid_argument for a line that is none.
+std::vector<Failure> known_failures(const fs::path& test);
 
 }  // namespace mpirepro

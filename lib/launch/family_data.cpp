@@ -13,6 +13,7 @@ FamilyData family_data() {
   };
   for (const Family* family : families()) {
     append(data.rank_variables, family->rank_variables);
+    append(data.port_variables, family->port_variables);
     append(data.allocation_variables, family->allocation_variables);
     append(data.session_folder_variables, family->session_folder_variables);
     append(data.shared_memory_folder_variables, family->transport_folder_variables);

@@ -10,6 +10,7 @@ struct FamilyData {
   using Names = std::vector<std::string>;
   /// The variables in which launchers give a process its rank. The first that is set counts.
   Names rank_variables;
+  Names port_variables;  ///< tell a rank to make its own connection to the launcher
   /// The variables that would make a local launcher start its ranks in the allocation around it.
   Names allocation_variables;
   /// The variables that name the folder for a launcher's session files, in place of TMPDIR.

@@ -19,10 +19,12 @@ struct JobSettings {
   double look_seconds = 1;  ///< between two looks at a rank that has just begun to stand still
   bool has_input = false;   ///< the stdin of mpirepro-job is for rank 0
 
-  static constexpr std::array lists = {
-      &FamilyData::rank_variables, &FamilyData::allocation_variables,
-      &FamilyData::session_folder_variables, &FamilyData::shared_memory_folder_variables,
-      &FamilyData::shared_memory_prefixes};
+  static constexpr std::array lists = {&FamilyData::rank_variables,
+                                       &FamilyData::port_variables,
+                                       &FamilyData::allocation_variables,
+                                       &FamilyData::session_folder_variables,
+                                       &FamilyData::shared_memory_folder_variables,
+                                       &FamilyData::shared_memory_prefixes};
 
   [[nodiscard]] std::string text() const {
     std::ostringstream out;

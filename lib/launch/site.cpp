@@ -1,6 +1,7 @@
 #include "launch/site.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/utsname.h>
 
 #include <algorithm>
@@ -37,6 +38,11 @@ Allocation read_allocation() {
   }
   allocation.fewest_cpus = cpus.empty() ? 1 : *std::min_element(cpus.begin(), cpus.end());
   allocation.cpus = std::max(std::accumulate(cpus.begin(), cpus.end(), 0), 1);
+  // srun heeds the first from Slurm 22.05. Before that and from 23.11, it inherits the job's own.
+  for (const char* name : {"SLURM_CPUS_PER_TASK", "SRUN_CPUS_PER_TASK"}) {
+    const std::vector<int> given = parse_cpus_per_node(environment_value(name));
+    if (!given.empty()) allocation.cpus_per_task = std::max(allocation.cpus_per_task, given[0]);
+  }
   return allocation;
 }
 
@@ -114,9 +120,22 @@ Arguments Site::filled_template(int ranks, int ranks_per_node) const {
   return words;
 }
 
-Arguments Site::srun_command(int ranks, int ranks_per_node, const Family& family) const {
-  Arguments words = {"srun", "--mpi=" + family.slurm_plugin, "--kill-on-bad-exit=1", "--export=ALL",
+bool Site::needs_plugin() const {
+  return kind_ == Kind::slurm && std::ranges::none_of(arguments_, [](const std::string& word) {
+           return word == "--mpi" || word.starts_with("--mpi=");
+         });
+}
+
+Site Site::with_plugin(std::string plugin) const {
+  Site site = *this;
+  site.plugin_ = std::move(plugin);
+  return site;
+}
+
+Arguments Site::srun_command(int ranks, int ranks_per_node) const {
+  Arguments words = {"srun", "--kill-on-bad-exit=1", "--export=ALL",
                      fmt::format("--ntasks={}", ranks)};
+  if (!plugin_.empty()) words.insert(words.begin() + 1, "--mpi=" + plugin_);
   if (ranks_per_node == 0 && allocation_.nodes.empty()) return words;
   const int most = ranks_per_node == 0 ? ranks : std::min(ranks, ranks_per_node);
   // Only a plane fills each node before the next, whatever CPUs they have.
@@ -126,14 +145,14 @@ Arguments Site::srun_command(int ranks, int ranks_per_node, const Family& family
   return words;
 }
 
-Launcher Site::launcher(const Job& job, const fs::path& mpiexec, const Family& family) const {
+Launcher Site::launcher(const Job& job, const fs::path& mpiexec) const {
   Launcher result{.is_remote = is_remote()};
   if (kind_ != Kind::slurm || !allocation_.nodes.empty())
     result.start_patience = start_patience_ + 0.1 * job.ranks;
   Arguments& words = result.command;
   if (kind_ == Kind::local) words = {mpiexec, "-n", std::to_string(job.ranks)};
   if (kind_ == Kind::custom) words = filled_template(job.ranks, job.ranks_per_node);
-  if (kind_ == Kind::slurm) words = srun_command(job.ranks, job.ranks_per_node, family);
+  if (kind_ == Kind::slurm) words = srun_command(job.ranks, job.ranks_per_node);
   if (!allocation_.nodes.empty()) {
     const int nodes = nodes_for(job.ranks, job.ranks_per_node);
     const auto alive = std::ssize(allocation_.nodes) - std::ssize(lost_);
@@ -144,9 +163,13 @@ Launcher Site::launcher(const Job& job, const fs::path& mpiexec, const Family& f
     }
     // A step that held its CPUs would keep the next waiting, for good if one of its nodes died.
     words.emplace_back("--overlap");
-    if ((job.ranks - 1) / nodes >= allocation_.fewest_cpus ||
-        job.ranks_per_node > allocation_.fewest_cpus)
-      words.emplace_back("--overcommit");
+    const int on_one_node = std::max(job.ranks_per_node, (job.ranks - 1) / nodes + 1);
+    if (on_one_node > allocation_.fewest_cpus) words.emplace_back("--overcommit");
+    // A user's program may have threads, so it keeps its CPUs where they fit. The option is not
+    // given without need, since it also confines a step to the CPUs that it asks for.
+    const bool keeps_cpus = job.kind == JobKind::command &&
+                            on_one_node * allocation_.cpus_per_task <= allocation_.fewest_cpus;
+    if (allocation_.cpus_per_task > 1 && !keeps_cpus) words.emplace_back("--cpus-per-task=1");
     if (job.has_company) words.emplace_back("--cpu-bind=none");
     if (job.stays_here) words.push_back("--nodelist=" + own_node());
     if (!lost_.empty()) words.push_back(fmt::format("--exclude={}", fmt::join(lost_, ",")));
@@ -155,11 +178,12 @@ Launcher Site::launcher(const Job& job, const fs::path& mpiexec, const Family& f
   return result;
 }
 
-Arguments Site::portable_command(int ranks, int ranks_per_node, const Family& family) const {
+Arguments Site::portable_command(int ranks, int ranks_per_node) const {
   if (kind_ == Kind::local) return {};
   Arguments words = kind_ == Kind::custom ? filled_template(ranks, ranks_per_node)
-                                          : srun_command(ranks, ranks_per_node, family);
-  if (kind_ == Kind::slurm) words.insert(words.end(), {"--overlap", "--overcommit"});
+                                          : srun_command(ranks, ranks_per_node);
+  if (kind_ == Kind::slurm)
+    words.insert(words.end(), {"--overlap", "--overcommit", "--cpus-per-task=1"});
   words.insert(words.end(), arguments_.begin(), arguments_.end());
   return words;
 }

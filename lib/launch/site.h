@@ -4,7 +4,6 @@
 #include <set>
 
 #include "launch/job.h"
-#include "mpi/family.h"
 
 namespace mpirepro {
 
@@ -14,7 +13,8 @@ struct Allocation {
   };
   std::vector<Node> nodes;  ///< none outside an allocation
   int cpus = 0;
-  int fewest_cpus = 0;  ///< on one node
+  int fewest_cpus = 0;    ///< on one node
+  int cpus_per_task = 1;  ///< that srun may give each rank unless it is told otherwise
 };
 
 /// From "4(x3),2", as in SLURM_JOB_CPUS_PER_NODE.
@@ -33,11 +33,14 @@ class Site {
   Site(const std::string& choice, const std::string& arguments);
 
   /// Throws std::runtime_error if the nodes that the job needs are not there.
-  [[nodiscard]] Launcher launcher(const Job& job, const fs::path& mpiexec,
-                                  const Family& family) const;
+  [[nodiscard]] Launcher launcher(const Job& job, const fs::path& mpiexec) const;
   /// The same for a script, which may run in any allocation. Empty for a local launch.
-  [[nodiscard]] Arguments portable_command(int ranks, int ranks_per_node,
-                                           const Family& family) const;
+  [[nodiscard]] Arguments portable_command(int ranks, int ranks_per_node) const;
+
+  /// Whether jobs start with srun, and the user's arguments do not name its MPI plugin.
+  [[nodiscard]] bool needs_plugin() const;
+  /// The same site, where srun gets --mpi=PLUGIN.
+  [[nodiscard]] Site with_plugin(std::string plugin) const;
 
   /// Keeps later jobs off the nodes that this output of the launcher says are lost.
   /// `started`: whether the job had any rank.
@@ -56,11 +59,12 @@ class Site {
   [[nodiscard]] std::string own_node() const;
 
  private:
-  [[nodiscard]] Arguments srun_command(int ranks, int ranks_per_node, const Family& family) const;
+  [[nodiscard]] Arguments srun_command(int ranks, int ranks_per_node) const;
   [[nodiscard]] Arguments filled_template(int ranks, int ranks_per_node) const;
 
   Kind kind_ = Kind::local;
   Arguments template_, arguments_;
+  std::string plugin_;
   Allocation allocation_;
   std::set<std::string> lost_;
   static constexpr double first_patience = 120;

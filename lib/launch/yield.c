@@ -9,29 +9,45 @@
 
 enum { polls_before_sleep = 40, shortest_sleep_ns = 20000, longest_sleep_ns = 2000000 };
 
-/* sched_yield alone collapses beside busy processes; a short sleep does not. */
-static void idle(long polls) {
+/* Takes the outcome of a poll. sched_yield alone collapses beside busy processes; a short sleep
+   does not. */
+static void after_poll(int found_work) {
+  static __thread long empty_polls;
   struct timespec pause = {0, 0};
-  if (polls <= polls_before_sleep) {
+  empty_polls = found_work ? 0 : empty_polls + 1;
+  if (found_work) return;
+  if (empty_polls <= polls_before_sleep) {
     sched_yield();
     return;
   }
-  pause.tv_nsec = shortest_sleep_ns * (1 + (polls - polls_before_sleep) / 8);
+  pause.tv_nsec = shortest_sleep_ns * (1 + (empty_polls - polls_before_sleep) / 8);
   if (pause.tv_nsec > longest_sleep_ns) pause.tv_nsec = longest_sleep_ns;
   nanosleep(&pause, NULL);
 }
 
+/* The transport may have been loaded as a plugin, where RTLD_NEXT would not see it. */
+static void* real_function(const char* transport, const char* name) {
+  void* loaded = dlopen(transport, RTLD_LAZY | RTLD_NOLOAD);
+  prctl(PR_SET_TIMERSLACK, 1);
+  return dlsym(loaded != NULL ? loaded : RTLD_NEXT, name);
+}
+
 unsigned ucp_worker_progress(void* worker) {
   static unsigned (*next)(void*);
-  static __thread long empty_polls;
   unsigned events = 0;
-  if (next == NULL) {
-    void* ucp = dlopen("libucp.so.0", RTLD_LAZY | RTLD_NOLOAD);
-    *(void**)&next = dlsym(ucp != NULL ? ucp : RTLD_NEXT, "ucp_worker_progress");
-    prctl(PR_SET_TIMERSLACK, 1);
-  }
+  if (next == NULL) *(void**)&next = real_function("libucp.so.0", "ucp_worker_progress");
   events = next(worker);
-  empty_polls = events == 0 ? empty_polls + 1 : 0;
-  if (events == 0) idle(empty_polls);
+  after_poll(events > 0);
   return events;
+}
+
+/* MVAPICH2 on Omni-Path polls here. */
+int psm2_poll(void* endpoint) {
+  enum { psm2_ok_no_progress = 1 };
+  static int (*next)(void*);
+  int result = 0;
+  if (next == NULL) *(void**)&next = real_function("libpsm2.so.2", "psm2_poll");
+  result = next(endpoint);
+  after_poll(result != psm2_ok_no_progress);
+  return result;
 }

@@ -3,6 +3,18 @@
 #include <algorithm>
 
 namespace mpirepro {
+namespace {
+
+bool begins_with_any(std::string_view name, const std::vector<std::string_view>& prefixes) {
+  return std::ranges::any_of(prefixes,
+                             [&](std::string_view prefix) { return name.starts_with(prefix); });
+}
+
+}  // namespace
+
+bool Family::has_setting(std::string_view variable) const {
+  return begins_with_any(variable, setting_prefixes) && !not_settings.contains(variable);
+}
 
 const Family& family_of(std::string_view version) {
   for (const Family* family : families()) {
@@ -15,13 +27,8 @@ bool is_mpi_setting(std::string_view name) {
   // The transports and collective libraries that any family may be built on.
   static const std::vector<std::string_view> layers = {
       "UCX_", "UCC_", "FI_", "PSM_", "PSM2_", "PSM3_", "HFI_", "HCOLL_", "SHARP_", "PMIX_MCA_"};
-  const auto has_any = [&](const std::vector<std::string_view>& prefixes) {
-    return std::any_of(prefixes.begin(), prefixes.end(),
-                       [&](std::string_view prefix) { return name.starts_with(prefix); });
-  };
-  const auto all = families();
-  return has_any(layers) || std::any_of(all.begin(), all.end(), [&](const Family* family) {
-           return has_any(family->setting_prefixes) && !family->not_settings.contains(name);
+  return begins_with_any(name, layers) || std::ranges::any_of(families(), [&](const Family* each) {
+           return each->has_setting(name);
          });
 }
 

@@ -75,12 +75,14 @@ struct Family {
 
   // Launching.
 
-  std::string slurm_plugin;  ///< with any other, each rank is a world of its own
+  std::string slurm_plugin;  ///< that most of its builds need
   /// Whether a setting says how the launcher finds and talks to its nodes.
   bool (*starts_ranks)(const std::string& name) = [](const std::string&) { return false; };
   /// For the launcher: more ranks than cores, also as root.
   Variables launcher_defaults;
-  /// The same as options, for a command that a person types.
+  /// Some of its libraries need these to start more ranks than cores, or a job beside others.
+  Variables crowding_settings;
+  /// `launcher_defaults` as options, for a command that a person types.
   Arguments crowding_options, root_options;
   /// For the launcher of a job that runs beside others, which would all be bound to the first
   /// cores.
@@ -92,7 +94,8 @@ struct Family {
   /// Name the folder of shared-memory files, which a rank that dies leaves behind.
   Arguments window_folder_variables, transport_folder_variables;
   /// The family's parts of the lists of these names in launch/family_data.h.
-  Arguments rank_variables, allocation_variables, session_folder_variables, shared_memory_prefixes;
+  Arguments rank_variables, port_variables, allocation_variables, session_folder_variables,
+      shared_memory_prefixes;
 
   // Building it from source.
 
@@ -109,6 +112,9 @@ struct Family {
   std::vector<std::string_view> init_failures;  ///< say that MPI_Init has failed
   /// The standard's name for the class of an error, from the start of MPI_Error_string's text.
   std::optional<std::string> (*error_class)(const std::string& text);
+
+  /// Whether the variable is a setting of this family.
+  [[nodiscard]] bool has_setting(std::string_view variable) const;
 };
 
 const Family& open_mpi_family();

@@ -1,6 +1,6 @@
 #include "mpi/installation.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
@@ -12,13 +12,26 @@ namespace mpirepro {
 namespace {
 
 constexpr std::string_view install_hint =
-    "on Debian or Ubuntu: apt-get install libopenmpi-dev openmpi-bin libmpich-dev mpich";
+    "load its module, or apt-get install libmpich-dev mpich, or conda install -c conda-forge mpich";
+
+/// The shared libraries of an MPI program that this compiler builds. Empty if it builds none.
+std::optional<std::vector<fs::path>> libraries_linked_by(const fs::path& compiler) {
+  const ScratchFolder scratch;
+  const fs::path source = scratch.path() / "probe.c";
+  const fs::path program = scratch.path() / "probe";
+  write_file(source, "#include <mpi.h>\nint main(void) { return MPI_Init(0, 0); }\n");
+  if (capture({compiler, "-o", program, source}, no_leak_check).status != 0) return std::nullopt;
+  return libraries_of(program, {});
+}
 
 fs::path find_wrapper(const std::string& choice) {
   if (choice.empty()) {
     if (auto wrapper = find_program("mpicc")) return *wrapper;
-    throw std::runtime_error(fmt::format(
-        "no mpicc is on PATH; load or install an MPI ({}), or give --mpi", install_hint));
+    // On a Cray, cc itself is the wrapper.
+    if (auto compiler = find_program("cc"); compiler && libraries_linked_by(*compiler))
+      return *compiler;
+    throw std::runtime_error(
+        fmt::format("no mpicc is on PATH; give --mpi, or get an MPI ({})", install_hint));
   }
   const bool is_name = !includes(choice, "/");
   const std::string name = lower_case(choice);
@@ -37,7 +50,7 @@ fs::path find_wrapper(const std::string& choice) {
     if ((*family)->has_wrapper(wrapper)) return wrapper;
   }
   throw std::runtime_error(fmt::format(
-      "{} is not on PATH; give its prefix with --mpi, or install it ({})", name, install_hint));
+      "{} is not on PATH; give its prefix with --mpi, or get it ({})", name, install_hint));
 }
 
 /// mpicc.mpich has mpiexec.mpich beside it. A link to a wrapper is followed only if it has no
@@ -60,6 +73,9 @@ fs::path launcher_beside(const fs::path& wrapper, bool needed) {
     if (next.empty()) break;
     link = next;
   }
+  // A compiler that is also a wrapper comes from another package than the launcher.
+  const auto on_path = find_program("mpiexec");
+  if (on_path && !wrapper.filename().string().starts_with(stem)) return *on_path;
   if (!needed) return "mpiexec";
   throw std::runtime_error(fmt::format(
       "no mpiexec stands beside {}; name the launcher with --mpiexec", wrapper.string()));
@@ -71,10 +87,27 @@ bool is_built_with_asan(const fs::path& library) {
   return includes(read_file(library, head), "__asan_init");
 }
 
+/// For a wrapper that cannot show its command, such as Cray's cc. False if it is no wrapper.
+bool try_recipe(Installation& mpi) {
+  const auto libraries = libraries_linked_by(mpi.wrapper);
+  if (!libraries) return false;
+  mpi.recipe = fs::canonical(mpi.wrapper);
+  for (const fs::path& library : *libraries) {
+    mpi.recipe += " " + library.string();
+    if (!mpi.library.empty() || !library.filename().string().starts_with("libmpi") ||
+        !fs::exists(library))
+      continue;
+    mpi.library = fs::canonical(library);
+    mpi.has_asan = is_built_with_asan(library);
+  }
+  return true;
+}
+
 void read_recipe(Installation& mpi) {
   const Captured shown = capture({mpi.wrapper, "-show"}, no_leak_check);
   const Arguments words = split(shown.output, " \n");
   if (shown.status != 0 || words.empty()) {
+    if (try_recipe(mpi)) return;
     throw std::runtime_error(fmt::format("{} does not work as an MPI compiler wrapper: {}",
                                          mpi.wrapper.string(), first_lines(shown.output, 3)));
   }

@@ -8,8 +8,8 @@ namespace mpirepro {
 struct Installation {
   fs::path wrapper;
   fs::path launcher;
-  fs::path library;       ///< the resolved libmpi, if it can be told
-  std::string recipe;     ///< the command that the wrapper runs
+  fs::path library;    ///< the resolved libmpi, if it can be told
+  std::string recipe;  ///< the command that the wrapper runs, or else the libraries that it links
   Variables wrapper_env;  ///< names a compiler when the wrapper's own is absent
   Arguments link_flags;   ///< a run path, for a wrapper that sets none
   bool has_asan = false;  ///< the library was built with it, so its programs must be
@@ -26,7 +26,7 @@ struct Installation {
 /// An MPI leaks by design. If it was built with ASan, its wrapper and launcher fail without this.
 inline const Variables no_leak_check = {{"ASAN_OPTIONS", "detect_leaks=0"}};
 
-/// `choice` is a name (openmpi, mpich), an install prefix, a path to mpicc, or empty for the one
+/// `choice` is a name (openmpi, mpich), an install prefix, a compiler wrapper, or empty for the one
 /// on PATH. Throws std::invalid_argument if it names nothing, std::runtime_error if that is broken.
 Installation find_mpi(const std::string& choice, const std::string& launcher = {},
                       bool needs_launcher = true);

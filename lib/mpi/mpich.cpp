@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "mpi/family.h"
-#include "mpi/traits.h"
+#include "mpi/mpich_vendors.h"
 #include "support/text.h"
 
 namespace mpirepro {
@@ -18,7 +18,7 @@ constexpr const char* device_collectives = "MPIR_CVAR_DEVICE_COLLECTIVES";
 
 std::optional<std::string> algorithm_variable(const std::string& name) {
   static const std::regex of_one(
-      R"((?:MPIR_CVAR|MPICH|MVP)_(\w+?)(?:_POSIX|_OFI)?_(?:INTRA|INTER|COLLECTIVE)_ALGORITHM|I_MPI_ADJUST_(\w+)|MV2_(?:INTER|INTRA)_(\w+)_TUNING)");
+      R"((?:MPIR_CVAR|MPIR_PARAM|MPICH|MVP|MV2)_(\w+?)(?:_POSIX|_OFI)?_(?:INTRA|INTER|COLLECTIVE)_ALGORITHM|I_MPI_ADJUST_(\w+)|MV2_(?:INTER_|INTRA_|(?=ALLTOALL))(\w+)_TUNING)");
   if (name.ends_with("_TUNING_JSON_FILE")) return "";
   std::smatch match;
   if (!is_mpi_setting(name) || !std::regex_match(name, match, of_one)) return std::nullopt;
@@ -27,6 +27,12 @@ std::optional<std::string> algorithm_variable(const std::string& name) {
 
 /// "auto" and "sched_auto" leave the choice to the library.
 bool is_automatic(const std::string& value) { return value.empty() || value.ends_with("auto"); }
+
+bool is_forcing(const std::string& name, const Variables& env) {
+  const std::string value = trim(env.at(name));
+  // Intel MPI and MVAPICH2 have numbers for the library's own choice.
+  return !is_automatic(value) && value != (name.starts_with("I_MPI_") ? "0" : "-1");
+}
 
 /// Some builds of MPICH 4.0 have lost the line ends, so each name is glued to the word before it.
 Arguments lines_of(const std::string& description) {
@@ -40,7 +46,7 @@ Arguments lines_of(const std::string& description) {
 void read_variable(const ControlVariable& variable, Traits& traits) {
   static const std::regex pattern("MPIR_CVAR_(\\w+?)(_POSIX|_OFI)?_INTRA_ALGORITHM");
   static const std::regex choice(R"(^([a-z][a-z0-9_]*) +- )");
-  if (variable.name == "MPIR_CVAR_NOLOCAL")
+  if (variable.name == "MPIR_CVAR_NOLOCAL" || variable.name == "MPIR_CVAR_CH3_NOLOCAL")
     traits.switches.push_back({Part::transport, {{variable.name, "1"}}});
   if (variable.name == device_collectives)
     traits.switches.push_back({Part::collectives, {{variable.name, "none"}}});
@@ -63,14 +69,16 @@ void read_variable(const ControlVariable& variable, Traits& traits) {
 
 void read_variables(const std::vector<ControlVariable>& variables, Traits& traits) {
   for (const ControlVariable& variable : variables) read_variable(variable, traits);
+  add_vendors_algorithms(traits);
   const auto lists = [&](const auto& setting) {
     return std::ranges::count(variables, setting.first, &ControlVariable::name) > 0;
   };
-  // Two nodes that take the ranks in turns, two that take a half each, and a node for each rank.
+  // Two nodes that take the ranks in turns, two that take a half each, and a node for each rank,
+  // which has another name in MPICH 3.2 and so in MVAPICH2.
   for (const Variables& placement :
        {Variables{{"MPIR_CVAR_NUM_CLIQUES", "2"}},
         Variables{{"MPIR_CVAR_NUM_CLIQUES", "2"}, {"MPIR_CVAR_CLIQUES_BY_BLOCK", "1"}},
-        Variables{{"MPIR_CVAR_NOLOCAL", "1"}}}) {
+        Variables{{"MPIR_CVAR_NOLOCAL", "1"}}, Variables{{"MPIR_CVAR_CH3_NOLOCAL", "1"}}}) {
     if (std::ranges::all_of(placement, lists)) traits.simulated_placements.push_back(placement);
   }
 }
@@ -124,8 +132,7 @@ const Family& mpich_family() {
       .setting_prefixes = {"MPIR_CVAR_", "MPIR_PARAM_", "MPICH_", "MV2_", "MVP_", "I_MPI_"},
       .not_settings = {"MPICH_CC", "MPICH_CXX", "MPICH_FC"},
       .algorithm_variable = mpich::algorithm_variable,
-      .is_forcing = [](const std::string& name,
-                       const Variables& env) { return !mpich::is_automatic(env.at(name)); },
+      .is_forcing = mpich::is_forcing,
       .read_variables = mpich::read_variables,
       .threshold = std::regex(
           R"(MPIR_CVAR_(?:I?(BCAST|ALLGATHER|ALLTOALL|ALLREDUCE|REDUCE|GATHER|SCATTER)\w*_(?:MSG|PIPELINE)\w*_SIZE|\w*(?:EAGER\w*_SIZE|_THRESHOLD|CELL_SIZE|PACK_BUFFER_SIZE|DATA_SIZE|MSG_SIZE)))"),
@@ -133,6 +140,7 @@ const Family& mpich_family() {
       .quick_start = [](const Traits&) { return Variables(); },
 
       .slurm_plugin = "pmi2",
+      .crowding_settings = {{"MV2_ENABLE_AFFINITY", "0"}},
       // The first is for the ch3 device. Those of ch4 work from MPICH 5; earlier ranks spin
       // whatever their settings say.
       .yield_settings = {{"MPIR_CVAR_POLLS_BEFORE_YIELD", "1"},
@@ -140,6 +148,7 @@ const Family& mpich_family() {
                          {"MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT", "1"}},
       .needs_yield_preload = true,
       .rank_variables = {"PMI_RANK", "MV2_COMM_WORLD_RANK", "PMI_ID"},
+      .port_variables = {"PMI_PORT"},
       .allocation_variables = {"HYDRA_BOOTSTRAP"},
       .shared_memory_prefixes = {"mpich_shar_", "mpich_shm_"},
 
@@ -149,8 +158,8 @@ const Family& mpich_family() {
       .configure_options = {"--with-device=ch3:nemesis", "--with-datatype-engine=dataloop",
                             "--disable-fortran", "--disable-cxx", "--disable-romio",
                             "--disable-static", "--enable-fast=none", "--without-hwloc",
-                            "--enable-yield=sched_yield", "MPICHLIB_CFLAGS={cflags}",
-                            "LDFLAGS={ldflags}"},
+                            "--enable-yield=sched_yield", "--enable-yield=sched_yield",
+                            "MPICHLIB_CFLAGS={cflags}", "LDFLAGS={ldflags}"},
 
       .fatal_messages =
           {{error, "Fatal error in",

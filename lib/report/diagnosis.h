@@ -8,6 +8,7 @@
 #include "failure/blame.h"
 #include "failure/verdict.h"
 #include "report/heatmap.h"
+#include "report/table.h"
 
 namespace mpirepro {
 
@@ -93,11 +94,6 @@ struct Section {
   bool is_consequence = false;  ///< it came after the first anomaly, and may follow from that
   Cause cause = {};             ///< of its earliest occurrence that has one
   std::int64_t cause_when = INT64_MAX;
-};
-
-struct Table {
-  std::vector<std::string> heads;
-  std::vector<std::vector<std::string>> rows;
 };
 
 struct CommRow {

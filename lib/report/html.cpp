@@ -1,70 +1,14 @@
 #include "report/html.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include "report/markup.h"
 #include "report/plots.h"
 #include "report/render.h"
 #include "support/text.h"
 
 namespace mpirepro {
 namespace {
-
-constexpr const char* style = R"(
-:root { color-scheme: light dark; --ink: #1f2328; --faint: #59636e; --line: #d1d9e0; --data: #0b5cad;
-        --fail: #c4262e; --pass: #1a7f37; --inconclusive: #9a6700; --paper: #fff; }
-@media (prefers-color-scheme: dark) {
-  :root { --ink: #e6edf3; --faint: #9198a1; --line: #3d444d; --data: #58a6ff; --fail: #ff7b72;
-          --pass: #56d364; --inconclusive: #e3b341; --paper: #0d1117; }
-}
-body { font: 15px/1.5 system-ui, sans-serif; color: var(--ink); background: var(--paper);
-       max-width: 62rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere; }
-h1 { font-size: 1.3rem; } h2 { font-size: 1.1rem; margin-top: 2rem; } h3 { font-size: 1rem; margin: .6rem 0 0; }
-#verdict { font-size: 1.1rem; font-weight: 600; border-left: 5px solid; padding: .4rem .8rem; }
-.fail { color: var(--fail); } .pass { color: var(--pass); } .inconclusive, .warning { color: var(--inconclusive); }
-.none { color: var(--faint); font-weight: 400; } ul { margin: .2rem 0; }
-.scroll, pre { max-height: 28rem; overflow: auto; }
-table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums; overflow-wrap: normal; }
-th, td { text-align: left; padding: .2rem 1rem .2rem 0; border-bottom: 1px solid var(--line); }
-th { position: sticky; top: 0; background: var(--paper); }
-figure { margin: 0; } figcaption { color: var(--faint); }
-svg { width: 100%; font-size: 13px; fill: var(--faint); } .frame { fill: none; stroke: var(--line); }
-.cells, .best { fill: var(--data); } .cells { shape-rendering: crispEdges; }
-.descent { fill: none; stroke: var(--data); stroke-width: 2; }
-#first-anomaly text { fill: var(--fail); font-weight: 600; }
-#first-anomaly line, #first-anomaly circle { fill: none; stroke: var(--fail); stroke-width: 2; }
-)";
-
-std::string page(const std::string& title, std::string_view outcome, const std::string& verdict,
-                 const std::string& body) {
-  return fmt::format(R"(<!DOCTYPE html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>mpirepro: {0}</title>
-<style>{1}</style>
-<h1>mpirepro: {0}</h1>
-<p id="verdict" class="{2}">{3}</p>
-{4}</html>
-)",
-                     escaped(title), style, outcome, escaped(verdict), body);
-}
-
-std::string list_of(const std::vector<std::string>& items) {
-  std::string html;
-  for (const std::string& item : items) html += "<li>" + escaped(item) + "</li>\n";
-  return items.empty() ? "" : "<ul>\n" + html + "</ul>\n";
-}
-
-std::string table_of(const char* id, const Table& table) {
-  std::string html = fmt::format(R"(<div class="scroll"><table id="{}"><tr>)", id);
-  for (const std::string& head : table.heads) html += "<th>" + escaped(head);
-  for (const auto& row : table.rows) {
-    html += "\n<tr>";
-    for (const std::string& cell : row) html += "<td>" + escaped(cell);
-  }
-  return html + "\n</table></div>\n";
-}
 
 std::string plain(const Document& value) {
   return value.is_string() ? value.get<std::string>() : value.dump();
@@ -115,8 +59,8 @@ std::string as_html(const Diagnosis& diagnosis) {
 
 std::string finding_as_html(const Document& finding, const std::string& source) {
   Table facts{{"Fact", "Value"}};
-  for (const char* key : {"blame", "mpi", "ranks", "steps", "params", "env", "failures", "trials",
-                          "launches", "rank_seconds", "workaround"}) {
+  for (const char* key : {"blame", "known", "location", "mpi", "ranks", "steps", "params", "env",
+                          "failures", "trials", "launches", "rank_seconds", "workaround"}) {
     if (finding.contains(key) && !finding[key].empty())
       facts.rows.push_back({key, plain(finding[key])});
   }

@@ -1,9 +1,11 @@
 #include "report/plots.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
+
+#include "report/markup.h"
 
 namespace mpirepro {
 namespace {
@@ -39,17 +41,6 @@ std::string framed(const std::string& id, const std::string& x_name, const std::
 }
 
 }  // namespace
-
-std::string escaped(std::string_view text) {
-  std::string result;
-  for (const char c : text) {
-    const bool is_control =
-        c != '\n' && c != '\t' && std::iscntrl(static_cast<unsigned char>(c)) != 0;
-    const bool is_markup = std::string_view("&<>\"'").find(c) != std::string_view::npos;
-    result += is_markup ? fmt::format("&#{};", int{c}) : std::string(1, is_control ? '?' : c);
-  }
-  return result;
-}
 
 std::string heatmap_plot(const Heatmap& map) {
   const std::size_t rows = (map.last_rank >> map.rank_shift) + 1;
@@ -106,7 +97,7 @@ std::string descent_plot(const std::string& name, const std::vector<Point>& poin
   double highest = 2;
   for (const Point& point : points) {
     highest = std::max(highest, point.value);
-    end = std::max(end, point.launch);
+    end = std::max(end, point.when);
   }
   const auto x_of = [&](double launch) {
     return plot_left + launch / std::max(end, 1.0) * plot_width;
@@ -119,13 +110,13 @@ std::string descent_plot(const std::string& name, const std::vector<Point>& poin
   double labelled = -height;
   const double last = points.empty() ? 1 : points.back().value;
   for (const Point& point : points) {
-    const double x = x_of(point.launch);
+    const double x = x_of(point.when);
     const double y = y_of(point.value);
     path +=
         path.empty() ? fmt::format("M{:.1f} {:.1f}", x, y) : fmt::format("H{:.1f}V{:.1f}", x, y);
     body += fmt::format(
         R"(<circle class="best" cx="{:.1f}" cy="{:.1f}" r="3"><title>launch {:.0f}: {:.0f}</title></circle>)",
-        x, y, point.launch, point.value);
+        x, y, point.when, point.value);
     if (std::abs(y - labelled) < 14 || (point.value != last && std::abs(y_of(last) - y) < 14))
       continue;
     body += text_at(plot_left - 8, y + 4, "end", fmt::format("{:.0f}", point.value));
@@ -135,6 +126,28 @@ std::string descent_plot(const std::string& name, const std::vector<Point>& poin
   for (const double launch : round_values(end, 1))
     body += text_at(x_of(launch), plot_top + height + 18, "middle", fmt::format("{:.0f}", launch));
   return framed(escaped(name), "launch", escaped(name), height, body);
+}
+
+std::string growth_plot(const std::string& name, const std::vector<Point>& points) {
+  constexpr double height = 130;
+  const double end = std::max(points.back().when, 1.0);
+  const double highest = std::max(std::ranges::max(points, {}, &Point::value).value, 1.0);
+  const auto x_of = [&](double when) { return plot_left + when / end * plot_width; };
+  const auto y_of = [&](double value) {
+    return plot_top + height - (height - 10) * value / highest;
+  };
+  std::string path = fmt::format("M{:.1f} {:.1f}", x_of(0), y_of(0));
+  for (const Point& point : points)
+    path += fmt::format("H{:.1f}V{:.1f}", x_of(point.when), y_of(point.value));
+  std::string body = fmt::format(R"(<path class="descent" d="{}"/>)", path);
+  for (const double value : round_values(highest, 1)) {
+    body +=
+        text_at(plot_left - 8, y_of(value) + 4, "end",
+                value < 1e4 ? fmt::format("{:.0f}", value) : fmt::format("{:.0f}k", value / 1e3));
+  }
+  for (const double when : round_values(end, 1))
+    body += text_at(x_of(when), plot_top + height + 18, "middle", fmt::format("{:.0f}", when));
+  return framed(escaped(name), "seconds", escaped(name), height, body);
 }
 
 }  // namespace mpirepro

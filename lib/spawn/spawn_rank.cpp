@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <csignal>
 #include <cstdio>
@@ -21,12 +22,14 @@
 #include <thread>
 #include <vector>
 
+#include "spawn/decoy.h"
 #include "spawn/leftovers.h"
 #include "spawn/markers.h"
 #include "spawn/rank_observer.h"
 
 namespace {
 
+using mpirepro::Decoy;
 using mpirepro::FamilyData;
 using mpirepro::JobSettings;
 using mpirepro::RankRecord;
@@ -115,7 +118,7 @@ bool take_input(int rank) {
 /// SIGTERM, or once the job is withdrawn. The rank did not cause that ending, so it is not
 /// recorded.
 int attend(pid_t child, const std::string& folder, const JobSettings& settings, RankRecord& record,
-           mpirepro::Markers& markers) {
+           mpirepro::Markers& markers, const Decoy& decoy) {
   const bool writes_back = needs_writing_back(folder.c_str());
   const sigset_t signals = watched_signals();
   mpirepro::RankObserver observer(child, settings, record);
@@ -126,6 +129,7 @@ int attend(pid_t child, const std::string& folder, const JobSettings& settings, 
     markers.update();
     if (writes_back) ::msync(&record, sizeof record, MS_SYNC);
     if (is_withdrawn(folder) || ::sigtimedwait(&signals, nullptr, &beat) == SIGTERM) {
+      std::ignore = decoy.has_been_killed();  // then the rank may be in the middle of dying
       if (::waitpid(child, &status, WNOHANG) != child) {
         end_cleanly(child, folder, settings.family);
       } else if (!WIFSIGNALED(status) || WTERMSIG(status) != SIGTERM) {
@@ -134,6 +138,9 @@ int attend(pid_t child, const std::string& folder, const JobSettings& settings, 
       return 128 + SIGTERM;
     }
   }
+  // The launcher does that to all ranks once one has failed, and it is no evidence.
+  if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL && decoy.has_been_killed())
+    return 128 + SIGKILL;
   record.ended_at = mpirepro::record_time();
   record.status = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
   record.termination =
@@ -183,19 +190,26 @@ int run_rank(const char* folder, const char* marker_folder) {
   }
   const int rank = launcher_rank(settings->family);
   if (!take_input(rank)) return cannot_start;
+  const bool rank_connects = std::ranges::any_of(
+      settings->family.port_variables,
+      [](const std::string& name) { return std::getenv(name.c_str()) != nullptr; });
+  const Decoy decoy = rank_connects ? Decoy::leave_behind() : Decoy();
   std::string record_path =
       std::string(folder) + "/" + mpirepro::job_files::record_prefix + "XXXXXX";
   RankRecord* record = create_record(record_path, rank);
   const sigset_t signals = watched_signals();
   ::sigprocmask(SIG_BLOCK, &signals, nullptr);
   const pid_t child = record != nullptr ? ::fork() : -1;
-  if (child == 0) ::_exit(become_rank(folder, record_path, *record));
+  if (child == 0) {
+    decoy.join_its_group();
+    ::_exit(become_rank(folder, record_path, *record));
+  }
   if (child < 0) {
     std::perror(record_path.c_str());
     return cannot_start;
   }
   mpirepro::Markers markers(marker_folder, folder, *record);
-  const int status = attend(child, folder, *settings, *record, markers);
+  const int status = attend(child, folder, *settings, *record, markers, decoy);
   mpirepro::remove_recorded_files(*record);
   return status;
 }

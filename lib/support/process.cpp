@@ -1,7 +1,7 @@
 #include "support/process.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <sched.h>
 #include <spawn.h>
@@ -138,6 +138,18 @@ Captured capture(const Arguments& command, const Variables& added, double second
   } catch (const std::system_error& error) {
     return {failed, error.what()};
   }
+}
+
+std::vector<fs::path> libraries_of(const fs::path& file, Variables env) {
+  env["LD_PRELOAD"] = "";
+  std::vector<fs::path> libraries;
+  // Each line is "NAME => PATH (ADDRESS)".
+  for (const std::string& line : split(capture({"ldd", fs::absolute(file)}, env).output, "\n")) {
+    const std::size_t arrow = line.find(" => ");
+    if (arrow != std::string::npos)
+      libraries.emplace_back(line.substr(0, line.rfind(" (")).substr(arrow + 4));
+  }
+  return libraries;
 }
 
 }  // namespace mpirepro

@@ -67,4 +67,7 @@ struct Captured {
 /// Runs a command to its end. One that cannot start, or outlasts its time, has status 127.
 Captured capture(const Arguments& command, const Variables& added = {}, double seconds = 120);
 
+/// The shared libraries that the loader finds for a program or library, with `env` on top of ours.
+std::vector<fs::path> libraries_of(const fs::path& file, Variables env);
+
 }  // namespace mpirepro

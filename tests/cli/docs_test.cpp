@@ -1,5 +1,5 @@
 // The manual's commands, and the packages, as a stranger meets them.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/with_mpi.h"
 
@@ -51,6 +51,7 @@ cat() { command cat "$@" >&2; }
 
 TEST_F(Manual, TheReadmesCommandsWork) {
   const Outcome outcome = run_blocks("README.md", "## Use");
+  EXPECT_TRUE(includes(finding("run/finding")["known"].dump(), "max-u")) << outcome;
   // Whether a second of fuzzing meets a bug is chance.
   EXPECT_EQ(replace_all(outcome.out, "fuzz:1", "fuzz:0"),
             "doctor:0 watch:1 keep:0 new:0 run:1 fuzz:0 ")

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/with_mpi.h"
 
@@ -41,8 +41,16 @@ TEST_P(Fuzzing, FindsAPlantedFaultOnceWithItsWorkaroundAndGoesOnFromItsFolder) {
   EXPECT_EQ(shell(workaround + "f/findings/*/run.sh").status, 0) << found;
   EXPECT_EQ(shell("f/findings/*/run.sh").status, 1);
 
-  const Outcome second = command("fuzz --out f --time 2 --jobs 2 " + options);
+  EXPECT_EQ(found["known"], nullptr);
+
+  const Outcome second = command("fuzz --out f --time 2 --jobs 2 --junit f.xml " + options);
   EXPECT_EQ(second.status, 1) << second;
+  EXPECT_EQ(shell("grep -A1 '\"allgather-wrong-result\"' f.xml | grep -c '<failure'").out, "1\n");
+  EXPECT_TRUE(
+      includes(read_file(path("f/overview.html")), "findings/allgather-wrong-result/report.md"));
+  const Outcome third = command("fuzz --out f --time 1 --baseline f " + options);
+  EXPECT_FALSE(includes(third.json().at("new").dump(), "allgather-wrong-result\"")) << third;
+  EXPECT_EQ(third.status == 1, !third.json()["new"].empty()) << third;
   EXPECT_EQ(shell("grep -l 'preloads\": \"pass' f/findings/*/finding.json | wc -l").out, "1\n");
   EXPECT_EQ(command("fuzz --out f --time 1").status, 2) << "the folder is that of a preload";
 }

@@ -1,5 +1,5 @@
 // report as a command, and its pages in a real browser.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "support/with_mpi.h"
@@ -65,6 +65,10 @@ TEST_F(Reporting, ThePagesShowInABrowserAndKeepTextAsText) {
           "/finding/format1/finding.json >f/finding.json && mpirepro report f --html finding.html")
           .status,
       1);
+  EXPECT_EQ(
+      shell("cp -r " TESTS_FOLDER "/fuzz/format1 'a#b' && mpirepro report 'a#b' --html fuzz.html")
+          .status,
+      1);
   const std::string mark_is_on_a_cell =
       "(m => [...d.querySelectorAll('.cells rect')].map(r => r.getBoundingClientRect()).some(r => "
       "Math.abs(r.x + r.width / 2 - m.x - m.width / 2) <= r.width / 2 + 1 && "
@@ -77,13 +81,16 @@ TEST_F(Reporting, ThePagesShowInABrowserAndKeepTextAsText) {
         "d.querySelectorAll('[src], [href], script').length, " +
             mark_is_on_a_cell + "]"},
        {"run.html", mark_is_on_a_cell},
+       {"fuzz.html",
+        "[d.querySelector('a').getAttribute('href'), d.querySelectorAll('.descent').length, "
+        "d.documentElement.scrollWidth <= d.documentElement.clientWidth]"},
        {"finding.html",
         "[...d.querySelectorAll('.descent')].map(p => p.getBoundingClientRect().height > 50)"}});
   EXPECT_EQ(
       answers,
       nlohmann::json::parse(
           R"([["The library is to blame: a result does not follow from the inputs (H3).", 0, 4, 19, 0, true],
-                                               true, [true, true]])"));
+                                               true, ["a%23b/findings/allreduce-max-uint16-wrong-result/report.md", 3, true], [true, true]])"));
 }
 
 }  // namespace

@@ -126,7 +126,7 @@ TEST_F(Campaigning, MutatesOnceTheSweepHasHadHalfOfTheTime) {
   EXPECT_GE(run_until_findings(SIZE_MAX).size(), 1U);
   const fuzz::Statistics statistics = campaign.value().statistics();
   EXPECT_FALSE(statistics.is_sweeping);
-  EXPECT_LT(statistics.sweep.share_covered(), 0.5);
+  EXPECT_LT(statistics.sweep().share_covered(), 0.5);
   EXPECT_GT(corpus.size(), 10U);
 }
 

@@ -4,6 +4,9 @@
 #include <gtest/gtest.h>
 
 #include "exec/fake_executor.h"
+#include "fuzz/baseline.h"
+#include "fuzz/history.h"
+#include "fuzz/overview.h"
 #include "support/text.h"
 #include "support/workspace.h"
 
@@ -402,6 +405,41 @@ TEST_F(Triaging, AUsersNotesInAReportOutliveItsListOfVariants) {
   ASSERT_TRUE(meets("scan world op=min"));
   EXPECT_TRUE(includes(read_file(report), "| MPI_Allreduce, MPI_Scan |"));
   EXPECT_TRUE(read_file(report).ends_with("|\n\nSent upstream.\n"));
+}
+
+TEST_F(Triaging, ABaselineLacksOnlyWhatIsNewOrWider) {
+  const auto wrong_if = [](const std::function<bool(const Step&)>& test) {
+    return fails_if({symptom::WrongData{}, "", "wrong"},
+                    [=](const FakeCall& call) { return test(call.step); });
+  };
+  begin(wrong_if([](const Step& step) { return step.is("gather") && step.flag("inplace"); }));
+  ASSERT_TRUE(meets("gather world inplace"));
+  const Baseline baseline(folders.root, grammar);
+  EXPECT_TRUE(baseline.lacks(folders).empty());
+  save_in(folders.pending, case_of(3, "gather world inplace count=9"));
+  const fs::path other = save_in(folders.pending, case_of(3, "bcast world"));
+  EXPECT_EQ(baseline.lacks(folders), std::set{other});
+  fs::remove(other);
+  fresh.rule = long_lived.rule = search.rule =
+      wrong_if([](const Step& step) { return step.is("gather"); });
+  ASSERT_TRUE(meets("gather world"));
+  EXPECT_EQ(baseline.lacks(folders).size(), 1U) << "the old finding is now inside the wider one";
+  EXPECT_THROW(Baseline(folders.corpus, grammar), std::invalid_argument);
+}
+
+TEST_F(Triaging, TheHistoryGoesOnFromRunToRunAndStaysShort) {
+  begin(wrong_extremes);
+  for (int run = 0; run < 3; ++run) {
+    HistoryWriter history(folders);
+    for (int second = 0; second < 400; ++second) history.note(second, {.executions = second}, 0);
+    history.finish(400, {.executions = 400}, 0);
+  }
+  const Document overview = overview_of(folders);
+  EXPECT_EQ(overview["verdict"], "0 findings, from 1200 cases in 1200 s.");
+  EXPECT_EQ(overview["outcome"], "pass");
+  EXPECT_LE(overview["progress"].size(), 302U);
+  write_file(folders.overview, "mine");
+  EXPECT_THROW(write_overview_page(folders), NotOurs);
 }
 
 TEST_F(Triaging, AClaimRemovesOnlyTheScratchFoldersThatNobodyUses) {

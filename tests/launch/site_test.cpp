@@ -21,7 +21,7 @@ TEST(Site, SplitsWordsAsAShellDoesAndExpandsNothing) {
 TEST(Site, FillsInATemplate) {
   const Site site("flux run -N{nodes} -n {ranks} --per={ranks_per_node} {command}", "-o 'a b'");
   EXPECT_TRUE(site.places() && site.is_remote());
-  EXPECT_EQ(site.launcher({.ranks = 5, .ranks_per_node = 2}, "mpiexec", mpich_family()).command,
+  EXPECT_EQ(site.launcher({.ranks = 5, .ranks_per_node = 2}, "mpiexec").command,
             (Arguments{"flux", "run", "-N3", "-n", "5", "--per=2", "-o", "a b"}));
   EXPECT_FALSE(Site("jsrun -p {ranks}", "").places());
   for (const char* wrong : {"pbs", "run -n {ranks} {cores}", "run {command} -n {ranks}"})

@@ -47,6 +47,35 @@ TEST(Traits, MpichNumbersItsAlgorithmsInTheOrderOfItsDescription) {
                               "scatter_ring_allgather"}));
 }
 
+TEST(Traits, Mvapich2HasItsOwnAlgorithmsAndItsOwnNameForNoLocal) {
+  const Traits traits = parse_traits(
+      "version\tMVAPICH2 Version      : 2.3.7|MVAPICH2 Release date : Wed March 02 2022\n"
+      "setting\tMPIR_CVAR_CH3_NOLOCAL\t0\t1\tIf true, force all processes to operate as remote\n");
+  EXPECT_EQ(traits.version, "MVAPICH2 2.3.7");
+  EXPECT_TRUE(has_switch(traits, {{"MPIR_CVAR_CH3_NOLOCAL", "1"}}));
+  EXPECT_EQ(traits.simulated_placements.size(), 1U);
+  ASSERT_FALSE(traits.algorithms.empty());
+  for (const Algorithm& algorithm : traits.algorithms) {
+    EXPECT_EQ(forced_collectives(algorithm.env), std::set{algorithm.function});
+    EXPECT_FALSE(algorithm.is_writable);
+  }
+}
+
+TEST(Traits, IntelMpiHasAlgorithmsThatItDoesNotList) {
+  const Traits traits = parse_traits("version\tIntel(R) MPI Library 2021.17 for Linux* OS|\n");
+  ASSERT_FALSE(traits.algorithms.empty());
+  for (const Algorithm& algorithm : traits.algorithms)
+    EXPECT_EQ(forced_collectives(algorithm.env), std::set{algorithm.function});
+}
+
+TEST(Traits, AVendorsNumberForItsOwnChoiceForcesNothing) {
+  EXPECT_EQ(forced_collectives({{"I_MPI_ADJUST_BCAST", "0"},
+                                {"MV2_BCAST_COLLECTIVE_ALGORITHM", "-1"},
+                                {"MV2_USE_INDEXED_BCAST_TUNING", "1"},
+                                {"MV2_ALLGATHER_COLLECTIVE_ALGORITHM", "0"}}),
+            std::set<std::string>{"allgather"});
+}
+
 TEST(Traits, AQuickStartTakesBackNoChoiceOfComponents) {
   Traits traits{.family = &open_mpi_family()};
   traits.texts = {{"pml", "ucx"}, {"btl", "self,tcp"}};

@@ -1,5 +1,5 @@
 // Against a real Slurm of three nodes, all on this machine.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "support/with_mpi.h"
@@ -94,7 +94,7 @@ TEST_P(OnSlurm, ACancelledStepIsTriedAgainAndTheWrongPluginIsNoPass) {
   write_file(path("script"), fmt::format(R"sh(
     mpirepro run c.mpir --mpi {0} {1} --env PLANTED_DELAY_MS=1500 --telemetry-log log --json >cancelled.json &
     until [ -e log.ranks/rank-2.jsonl ] || ! kill -0 $!; do sleep 0.05; done
-    scancel "$SLURM_JOB_ID.0"
+    scancel "$SLURM_JOB_ID.1" # the first step tries the plugin
     wait
     mpirepro run c.mpir --mpi {0} --launcher-args=--mpi=none --timeout 20; echo "plugin: $?"
     mpirepro run c.mpir --mpi {0} --ranks 4 --ranks-per-node 1; echo "nodes: $?"
@@ -106,6 +106,22 @@ TEST_P(OnSlurm, ACancelledStepIsTriedAgainAndTheWrongPluginIsNoPass) {
   EXPECT_TRUE(includes(run.out, "plugin: 3") && includes(run.out, "nodes: 3")) << run;
   EXPECT_TRUE(includes(run.out, "shared: 0") && includes(run.out, "spread: 2"))
       << "a shared window goes on one node, unless it is told not to: " << run;
+}
+
+TEST_P(OnSlurm, TheSitesPluginComesFirstAndItsCpusPerTaskRefuseNoStep) {
+  write_case("c.mpir", 12, "barrier world");
+  write_file(path("script"), fmt::format(R"sh(
+    export SRUN_CPUS_PER_TASK=2
+    SLURM_MPI_TYPE=none mpirepro run c.mpir --mpi {0}; echo "wrong plugin: $?"
+    mkdir spy && printf '#!/bin/sh\necho "$1" >>asked\nexec %s "$@"\n' "$(command -v srun)" >spy/srun
+    chmod +x spy/srun
+    PATH=$PWD/spy:$PATH SLURM_MPI_TYPE={1} mpirepro run c.mpir --mpi {0} --ranks 2; sort -u asked)sh",
+                                         mpi(), mpi() == "mpich" ? "pmi2" : "pmix_v4"));
+  const Outcome run = in_cluster(std::string(allocation) + " sh script");
+  EXPECT_TRUE(includes(run.out, "wrong plugin: 0") && includes(run.err, "--mpi=none, the site's"))
+      << run;
+  EXPECT_TRUE(run.out.ends_with(mpi() == "mpich" ? "s\n--mpi=pmi2\n" : "s\n--mpi=pmix_v4\n"))
+      << run;
 }
 
 ON_BOTH_MPIS(OnSlurm);

@@ -1,0 +1,19 @@
+// What a campaign's folder holds, in one document and on one page. docs/fuzzing.md has the fields.
+#pragma once
+
+#include "document/document.h"
+#include "fuzz/folder.h"
+
+namespace mpirepro::fuzz {
+
+/// The folder's findings: first what fails with default settings, then what is not known to, then
+/// the rest.
+std::vector<fs::path> findings_by_weight(const Folders& folders);
+
+/// Throws std::invalid_argument if a file of the folder is damaged.
+Document overview_of(const Folders& folders);
+
+/// Writes overview.html into the folder. Throws NotOurs if that file is the user's.
+void write_overview_page(const Folders& folders);
+
+}  // namespace mpirepro::fuzz
