@@ -14,10 +14,12 @@ std::list<KnownBug> bugs_in(const Folders& folders) {
 
 }  // namespace
 
-Baseline::Baseline(const fs::path& folder, Grammar grammar) : grammar_(std::move(grammar)) {
+Baseline::Baseline(const fs::path& folder, const Traits& traits, Grammar grammar)
+    : grammar_(std::move(grammar)) {
   const Folders folders{folder};
   try {
-    mpi_of(folders);
+    if (const std::string mpi = mpi_of(folders); &family_of(mpi) != traits.family)
+      throw std::invalid_argument("this one is of another family of MPIs, " + mpi);
     bugs_ = bugs_in(folders);
     for (const fs::path& file : files_in(folders.pending, ".mpir"))
       pending_.push_back(culprit_of(case_in(file), grammar_));
@@ -29,9 +31,9 @@ Baseline::Baseline(const fs::path& folder, Grammar grammar) : grammar_(std::move
 
 bool Baseline::has(const KnownBug& bug) const {
   const auto accounts_for_it = [&](const KnownBug& old) {
-    const bool is_narrower = std::ranges::includes(bug.trigger, old.trigger) &&
-                             old.needs_preloads == bug.needs_preloads &&
-                             old.could_cause(bug.failures.front());
+    const bool is_narrower =
+        !old.trigger.empty() && std::ranges::includes(bug.trigger, old.trigger) &&
+        old.needs_preloads == bug.needs_preloads && old.could_cause(bug.failures.front());
     return is_narrower || old.is_same_bug(bug) ||
            (fs::exists(old.folder) && old.needs_preloads == bug.needs_preloads &&
             have_one_cause(old, bug));

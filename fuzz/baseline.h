@@ -9,9 +9,9 @@ namespace mpirepro::fuzz {
 
 class Baseline {
  public:
-  /// Reads all that it needs now, so a run may go on to change the folder. Throws
-  /// std::invalid_argument unless that is a campaign's, and whole.
-  Baseline(const fs::path& folder, Grammar grammar);
+  /// Takes in the bugs now, so a run may go on to add to the same folder. Throws
+  /// std::invalid_argument unless that is a whole campaign's, on this library's family.
+  Baseline(const fs::path& folder, const Traits& traits, Grammar grammar);
 
   /// The campaign's findings and pending cases that no bug of the baseline accounts for.
   [[nodiscard]] std::set<fs::path> lacks(const Folders& campaign) const;

@@ -24,12 +24,13 @@ Document thinned(const Document& samples) {
 }  // namespace
 
 Document read_history(const Folders& folders) {
-  Document history = {{"format", history_format}};
+  Document history = {{"format", history_format}, {"unreplayed", 0}};
   for (const char* key : {"progress", "sweep", "avoided"}) history[key] = Document::array();
   if (!fs::exists(folders.history)) return history;
   read_document(folders.history, history_format, [&](const Document& found) {
     for (const char* key : {"progress", "sweep", "avoided"})
       history[key] = found.at(key).get<std::vector<Document>>();
+    history["unreplayed"] = found.value("unreplayed", 0);
     for (const Document& sample : history["progress"]) {
       for (const char* key : {"seconds", "cases", "findings", "features"})
         std::ignore = sample.at(key).get<double>();
@@ -71,6 +72,7 @@ void HistoryWriter::finish(double seconds, const Statistics& now, std::size_t fi
     avoided.finding = fs::path(avoided.finding).filename();  // the folder may be moved
     history_["avoided"].push_back(stored_form(avoided));
   }
+  history_["unreplayed"] = now.unreplayed;
   write_document(file_, history_);
 }
 

@@ -7,8 +7,8 @@
 
 namespace mpirepro::fuzz {
 
-/// "progress", "sweep" and "avoided", which are empty if no run has recorded any. Throws
-/// std::invalid_argument if the file is damaged.
+/// "progress", "sweep", "avoided" and "unreplayed", which are empty if no run has recorded any.
+/// Throws std::invalid_argument if the file is damaged.
 Document read_history(const Folders& folders);
 
 /// Adds one run to the file.

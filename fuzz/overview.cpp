@@ -54,7 +54,7 @@ std::string verdict_of(const Document& overview) {
 
 }  // namespace
 
-std::vector<fs::path> findings_by_weight(const Folders& folders) {
+std::vector<fs::path> findings_default_first(const Folders& folders) {
   std::multimap<int, fs::path> by_weight;
   for (const fs::path& folder : findings_in(folders.findings)) {
     const Document fails = read_finding(folder).value("default_settings", Document());
@@ -67,7 +67,7 @@ std::vector<fs::path> findings_by_weight(const Folders& folders) {
 
 Document overview_of(const Folders& folders) {
   Document overview = {{"mpi", mpi_of(folders)}, {"findings", Document::array()}};
-  for (const fs::path& folder : findings_by_weight(folders))
+  for (const fs::path& folder : findings_default_first(folders))
     overview["findings"].push_back(entry_for(folder));
   for (const fs::path& folder : {folders.pending, folders.unproven}) {
     Document& names = overview[folder.filename().string()] = Document::array();
@@ -78,8 +78,8 @@ Document overview_of(const Folders& folders) {
   overview.erase("format");
   const Document& progress = overview["progress"];
   const bool has_failed = !overview["findings"].empty() || !overview["pending"].empty();
-  const bool has_passed =
-      overview["unproven"].empty() && !progress.empty() && progress.back()["cases"] > 0;
+  const bool has_passed = overview["unproven"].empty() && overview["unreplayed"] == 0 &&
+                          !progress.empty() && progress.back()["cases"] > 0;
   const Outcome outcome = has_failed   ? Outcome::fail
                           : has_passed ? Outcome::pass
                                        : Outcome::inconclusive;

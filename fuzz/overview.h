@@ -8,7 +8,7 @@ namespace mpirepro::fuzz {
 
 /// The folder's findings: first what fails with default settings, then what is not known to, then
 /// the rest.
-std::vector<fs::path> findings_by_weight(const Folders& folders);
+std::vector<fs::path> findings_default_first(const Folders& folders);
 
 /// Throws std::invalid_argument if a file of the folder is damaged.
 Document overview_of(const Folders& folders);

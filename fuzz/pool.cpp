@@ -196,7 +196,7 @@ void name_unreadable_cases(const fs::path& corpus, const Watcher& watcher) {
   }
 }
 
-bool has_written_page(const Folders& folders, const Watcher& watcher) {
+bool try_write_page(const Folders& folders, const Watcher& watcher) {
   try {
     write_overview_page(folders);
     return true;
@@ -254,12 +254,12 @@ Result run_pool(Runner& runner, Plan plan, const Watcher& watcher) {
   }
   Result result = sum_up(pool, plan.folders, clock.seconds());
   result.interrupted = was_interrupted();
-  result.findings = findings_by_weight(plan.folders);
+  result.findings = findings_default_first(plan.folders);
   result.pending = files_in(plan.folders.pending, ".mpir");
   result.unproven = files_in(plan.folders.unproven, ".mpir");
   const Uninterrupted finishing;
   history.finish(result.seconds, result.total, result.findings.size());
-  result.has_page = has_written_page(plan.folders, watcher);
+  result.has_page = try_write_page(plan.folders, watcher);
   return result;
 }
 

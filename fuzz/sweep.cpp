@@ -276,7 +276,9 @@ Sweep::Sweep(const Grammar& grammar, std::vector<int> rank_counts, SweepShare sh
   std::ranges::sort(rank_counts, {}, [](int ranks) { return ranks == 1 ? INT_MAX : ranks; });
   int turn = 0;
   std::vector<NamedStage> stages = stages_of(grammar, larger_counts);
-  if (share.is_short) stages.resize(2);
+  std::erase_if(stages, [&](const NamedStage& stage) {
+    return share.is_short && stage.first != "alone" && stage.first != "values";
+  });
   for (const auto& [stage, plan] : stages) {
     for (const Form& form : forms_of(grammar)) {
       Design design(form, grammar, rank_counts);

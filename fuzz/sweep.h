@@ -20,7 +20,7 @@ void add_to_stage(StageTallies& tallies, const std::string& stage, const Tally& 
 /// Which part of the sweep to do.
 struct SweepShare {
   int job = 0, jobs = 1;  ///< of the jobs that share the work, this is number `job`
-  bool is_short = false;  ///< only the first two stages
+  bool is_short = false;  ///< only the stages "alone" and "values"
 };
 
 class Sweep {

@@ -25,6 +25,7 @@ std::vector<Runner> runners_of(LaunchOptions launch) {
   const bool is_remote = launch.site().is_remote();
   if (launch.jobs == 0 && !is_remote) launch.jobs = local_jobs;
   if (launch.timeout == 0) launch.timeout = is_remote ? remote_timeout : local_timeout;
+  if (!is_remote) launch.launcher = "local";  // also once --mpiexec no longer says so
   std::vector<Runner> runners;
   for (const std::string& mpi : launch.mpis.empty() ? Arguments{""} : Arguments(launch.mpis)) {
     launch.mpis = {mpi};
@@ -57,6 +58,8 @@ Action define_check(CLI::App& command) {
       ->check(CLI::Range(0.0, 1e9));
   options->launch.add_mpi_to(command, true);
   options->launch.add_limits_to(command);
+  command.get_option("--jobs")->description(
+      "The most launches at once (default: 3, or as many as fill the allocation)");
   return [&command, options] {
     protect_inputs("--junit", options->junit, {options->baseline});
     std::optional<check::Baseline> baseline;
@@ -64,17 +67,24 @@ Action define_check(CLI::App& command) {
     const std::vector<check::Entry> catalogue = check::read_catalogue();
     Progress progress;
     Json mpis = Json::array();
-    for (Runner& runner : runners_of(options->launch)) {
-      progress.note("checking " + runner.traits().version);
-      mpis.push_back(check::check_mpi(runner, catalogue, options->seconds,
-                                      [&](const std::string& text) { progress.status(text); }));
+    std::vector<Runner> runners = runners_of(options->launch);
+    for (Runner& runner : runners) {
+      try {
+        progress.note("checking " + runner.traits().version);
+        mpis.push_back(check::check_mpi(runner, catalogue, options->seconds,
+                                        [&](const std::string& text) { progress.status(text); }));
+      } catch (const std::runtime_error& error) {
+        if (runners.size() == 1 || was_interrupted()) throw;
+        progress.note(
+            fmt::format("leaving out {}: {}", runner.mpi().wrapper.string(), error.what()));
+      }
     }
     progress.clear();
-    const Json result = check::result_of(mpis, baseline);
+    const Json result = check::result_of(mpis, baseline, mpis.size() == runners.size());
     if (options->junit != "-")
       wants_json(command) ? print_json(result) : fmt::print("{}", check::as_table(result));
     if (!write_also(options->junit, [&] { return check::as_junit(result); })) return inconclusive;
-    return result["outcome"] == name_of(Outcome::fail) ? failure_found : fine;
+    return status_of(result);
   };
 }
 

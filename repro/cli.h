@@ -21,6 +21,8 @@ enum Status : int {
 };
 
 Status status_of(Outcome outcome);
+/// Of a result with an "outcome".
+Status status_of(const Json& result);
 
 /// The whole command line.
 struct Root : CLI::App {
@@ -116,6 +118,9 @@ Json to_json(const Case& c, const Verdict& verdict);
 
 /// Throws std::invalid_argument if the file that `option` names for output is one of the inputs.
 void protect_inputs(const std::string& option, const std::string& output, const Arguments& inputs);
+
+/// The same if it is in this folder, at any depth, and of a kind that mpirepro keeps there.
+void protect_folder(const std::string& option, const std::string& output, const fs::path& folder);
 
 /// "-" is standard output.
 void write_output(const std::string& path, const std::string& text);

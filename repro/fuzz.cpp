@@ -72,6 +72,8 @@ Action define_fuzz(CLI::App& command) {
   options->launch.add_to(command, true);
   return [&command, options] {
     const LaunchOptions& launch = options->launch;
+    for (const std::string& folder : {options->out, options->baseline})
+      protect_folder("--junit", options->junit, folder);
     fuzz::Plan plan{{options->out},
                     read_sizes(options->ranks),
                     fuzz::transfers_named(options->only),
@@ -83,7 +85,8 @@ Action define_fuzz(CLI::App& command) {
                    .label = label_by_catalogue};
     std::optional<fuzz::Baseline> baseline;
     if (command.count("--baseline") > 0)
-      baseline.emplace(options->baseline, fuzz::grammar_of(runner.traits(), plan.transfers, {}));
+      baseline.emplace(options->baseline, runner.traits(),
+                       fuzz::grammar_of(runner.traits(), plan.transfers, {}));
     plan.seconds = options->seconds;
     plan.coverage = options->coverage;
     plan.jobs = std::max(launch.jobs, 1);

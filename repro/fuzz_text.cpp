@@ -129,9 +129,9 @@ std::string as_junit(const fuzz::Result& result, const fuzz::Folders& folders,
   using enum TestCase::State;
   const Json overview = fuzz::overview_of(folders);
   TestSuite suite{overview["mpi"], result.seconds};
-  suite.tests.push_back(result.has_run()
-                            ? TestCase{"the run"}
-                            : TestCase{"the run", skipped, "it was interrupted, or no case ran"});
+  const bool is_settled = result.has_run() && result.total.unreplayed == 0;
+  suite.tests.push_back({"the run", is_settled ? passed : skipped,
+                         "it was interrupted, ran no case, or had no time to replay a failure"});
   const auto add = [&](const fs::path& path, const std::string& message, const std::string& text) {
     const bool is_new = !new_bugs || new_bugs->contains(path);
     suite.tests.push_back({path.filename(), is_new ? failed : skipped,

@@ -30,6 +30,13 @@ Status status_of(Outcome outcome) {
   return outcome == Outcome::pass ? fine : outcome == Outcome::fail ? failure_found : inconclusive;
 }
 
+Status status_of(const Json& result) {
+  for (const Outcome outcome : {Outcome::pass, Outcome::fail}) {
+    if (result.at("outcome") == name_of(outcome)) return status_of(outcome);
+  }
+  return inconclusive;
+}
+
 void print_remarks(const Case& c) {
   for (const std::string& remark : remarks_on(c)) fmt::print(stderr, "note: {}\n", remark);
 }
@@ -81,6 +88,16 @@ void protect_inputs(const std::string& option, const std::string& output, const 
           fmt::format("{} {} would overwrite the input; name another file", option, output));
     }
   }
+}
+
+void protect_folder(const std::string& option, const std::string& output, const fs::path& folder) {
+  static const std::set<fs::path> ours = {".json", ".jsonl", ".mpir", ".c", ".sh", ".md", ".trace"};
+  std::error_code ignored;
+  if (!fs::is_directory(folder, ignored)) return;
+  const fs::path file = fs::weakly_canonical(fs::absolute(output, ignored), ignored);
+  if (ours.contains(file.extension()) &&
+      file.string().starts_with((fs::canonical(folder) / "").string()))
+    protect_inputs(option, output, {file});
 }
 
 void write_output(const std::string& path, const std::string& text) {

@@ -48,19 +48,7 @@ Status report_campaign(const CLI::App& command, const fuzz::Folders& folders,
     }
   };
   if (!write_also(html, page)) return inconclusive;
-  return overview["outcome"] == name_of(Outcome::fail)   ? failure_found
-         : overview["outcome"] == name_of(Outcome::pass) ? fine
-                                                         : inconclusive;
-}
-
-/// A log, or what mpirepro keeps in a folder.
-Arguments files_read_by_report(const std::string& input) {
-  Arguments files = {input == "-" ? "/dev/stdin" : input};
-  for (const char* extension : {".json", ".jsonl", ".mpir", ".c", ".sh", ".md", ".trace"}) {
-    const std::vector<fs::path> found = files_in(input, extension);
-    files.insert(files.end(), found.begin(), found.end());
-  }
-  return files;
+  return status_of(overview);
 }
 
 }  // namespace
@@ -104,7 +92,8 @@ Action define_report(CLI::App& command) {
     const std::string& input = options->input;
     const ReportChoices& report = options->report;
     std::error_code error;
-    protect_inputs("--html", report.html, files_read_by_report(input));
+    protect_inputs("--html", report.html, {input == "-" ? "/dev/stdin" : input});
+    protect_folder("--html", report.html, input);
     if (input != "-" && fs::is_directory(input, error)) {
       if (fs::exists(fs::path(input) / "finding.json"))
         return report_finding(command, input, report.html);

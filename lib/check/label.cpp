@@ -33,7 +33,7 @@ std::optional<KnownAs> label_of(const Failing& minimal, const std::vector<Entry>
   const fuzz::Grammar grammar =
       fuzz::grammar_of(executor.platform().traits, fuzz::transfers_named({}), {});
   const fuzz::Profile found = fuzz::culprit_of(minimal.c, grammar);
-  // By how many of the call, type and operation differ.
+  // The candidates, closest first: by how many of the call, mode, type and operation differ.
   std::multimap<std::ptrdiff_t, const Entry*> alike;
   for (const Entry& entry : entries) {
     const fuzz::Profile known = fuzz::culprit_of(entry.program.origin, grammar);

@@ -55,10 +55,12 @@ std::string cell_of(const Document* bug) {
 /// What a user can do about the failing bug, a sentence a line.
 Arguments remarks_on(const Document& bug) {
   Arguments lines;
-  if (bug.at("nodes") > 1)
-    lines.push_back(fmt::format("Seen across {} nodes.", bug["nodes"].dump()));
-  if (!bug.at("needs").empty())
-    lines.push_back(fmt::format("Seen with {}.", settings_text(bug["needs"])));
+  std::string seen = "Seen as " + bug.at("detail").get<std::string>();
+  if (bug.at("nodes") > 1) seen += fmt::format(", across {} nodes", bug["nodes"].dump());
+  if (!bug.at("needs").empty()) seen += ", with " + settings_text(bug["needs"]);
+  lines.push_back(seen);
+  if (!bug.value("is_as_known", true))
+    lines.emplace_back("That is not how this program is known to fail, so it may be another bug.");
   if (bug.contains("case")) {
     lines.emplace_back(
         "It is from the sweep, and may share a cause with another. To learn more, shrink it:");
@@ -90,6 +92,12 @@ std::string remarks_under(const Row& row, const Document& mpis) {
   return text;
 }
 
+/// Why the sweep did not get to its end; empty if it did.
+std::string stop_of(const Document& sweep) {
+  if (sweep.at("trouble").is_string()) return sweep["trouble"];
+  return sweep.at("is_out_of_time") == true ? "the time was up; --time gives it more" : "";
+}
+
 std::string summary_of(const Document& mpi) {
   std::map<std::string, int> known;
   std::string skipped;
@@ -109,12 +117,16 @@ std::string summary_of(const Document& mpi) {
       "{} has {} of the {} known bugs that could be tried.\n{}  The sweep passed {}, and met {}.\n",
       mpi.at("mpi").get<std::string>(), known["fail"], known["fail"] + known["pass"], skipped,
       counted(sweep.at("passed"), "case"), counted(swept, "other failure"));
-  if (!sweep.at("stopped").is_null())
-    text += fmt::format("  It stopped early: {}\n", sweep["stopped"].get<std::string>());
-  if (sweep.at("dismissed") > 0) {
-    text += fmt::format("  {} did not come again in a case alone; mpirepro fuzz looks into such.\n",
+  if (sweep.at("left_out") > 0)
+    text += fmt::format("  It left out {} that resemble a failure.\n",
+                        counted(sweep["left_out"], "combination"));
+  if (const std::string stop = stop_of(sweep); !stop.empty())
+    text += fmt::format("  It stopped early: {}\n", stop);
+  if (sweep.at("dismissed") > 0)
+    text += fmt::format("  {} could not be reproduced by one case; try mpirepro fuzz.\n",
                         counted(sweep["dismissed"], "more failure"));
-  }
+  if (!mpi.at("settings").empty())
+    text += fmt::format("  All ran with your {}\n", settings_text(mpi["settings"]));
   if (!has_baseline) return text;
   return text + (new_bugs.empty()
                      ? "  None is new since the baseline.\n"
@@ -149,14 +161,17 @@ std::string as_junit(const Document& result) {
       if (fails(&bug)) {
         test.state = TestCase::State::failed;
         test.message = bug.at("summary");
-        test.text = fmt::format("{}\n{}", bug.at("detail").get<std::string>(),
-                                fmt::join(remarks_on(bug), "\n"));
+        test.text = fmt::format("{}", fmt::join(remarks_on(bug), "\n"));
       } else if (bug.at("outcome") == "skipped") {
         test.state = TestCase::State::skipped;
         test.message = bug.at("detail");
       }
       suite.tests.push_back(std::move(test));
     }
+    const std::string stop = stop_of(mpi.at("sweep"));
+    suite.tests.push_back({"the whole sweep",
+                           stop.empty() ? TestCase::State::passed : TestCase::State::skipped,
+                           stop});
     suites.push_back(std::move(suite));
   }
   return junit_report(suites);

@@ -16,16 +16,20 @@ Document text_or_null(const std::string& text) {
 }
 
 Document stored_bug(const Entry& entry, const Answer& answer, const Traits& traits) {
+  Variables needs = entry.program.origin.env;
+  std::erase_if(needs,
+                [&](const auto& setting) { return !traits.family->has_setting(setting.first); });
   Document bug = {{"name", entry.name},
                   {"outcome", name_of(answer.state)},
                   {"summary", replace_all(entry.summary, "`", "")},
                   {"detail", text_or_null(answer.detail)},
                   {"in_catalogue", true},
-                  {"needs", entry.program.origin.env},
+                  {"needs", needs},
                   {"affected", entry.affected},
                   {"report", text_or_null(entry.report_for(traits))}};
   if (answer.state == Answer::State::fails) {
     bug.update({{"nodes", answer.nodes},
+                {"is_as_known", answer.is_as_known},
                 {"workaround", answer.is_cured ? Document(entry.settings) : Document()},
                 {"advice", entry.advice}});
   }
@@ -43,6 +47,25 @@ Document stored_bug(const SweptFailure& found) {
           {"nodes", nodes_for(c.ranks, c.ranks_per_node)},
           {"case", print_case(c)},
           {"position", found.position}};
+}
+
+/// What the ranks inherit beyond the installation's own files.
+Variables users_settings(const Platform& platform) {
+  Variables settings;
+  for (const Setting& setting : in_effect({}, platform.inherited)) {
+    if (setting.source == Setting::Source::environment ||
+        setting.source == Setting::Source::own_file)
+      settings[setting.name] = setting.value;
+  }
+  return settings;
+}
+
+/// Whether the MPI has been checked so little that a pass would mean nothing.
+bool is_in_doubt(const Document& mpi) {
+  return !mpi["sweep"]["trouble"].is_null() ||
+         std::ranges::all_of(mpi["bugs"], [](const Document& bug) {
+           return bug["outcome"] == name_of(Answer::State::skipped);
+         });
 }
 
 }  // namespace
@@ -64,13 +87,15 @@ Document check_mpi(Executor& executor, const std::vector<Entry>& entries, double
   for (const SweptFailure& found : swept.failures) bugs.push_back(stored_bug(found));
   return {{"mpi", platform.traits.version},
           {"wrapper", platform.mpi.wrapper.string()},
+          {"settings", users_settings(platform)},
           {"seconds", clock.seconds()},
           {"bugs", bugs},
           {"sweep",
            {{"passed", swept.passed},
             {"left_out", swept.left_out},
             {"dismissed", swept.dismissed},
-            {"stopped", text_or_null(swept.stop)}}}};
+            {"is_out_of_time", swept.is_out_of_time},
+            {"trouble", text_or_null(swept.trouble)}}}};
 }
 
 Baseline::Baseline(const fs::path& file) {
@@ -82,7 +107,7 @@ Baseline::Baseline(const fs::path& file) {
           if (bug.at("outcome").get<std::string>() == name_of(Answer::State::fails))
             earlier.bugs.insert(bug.at("name").get<std::string>());
         }
-        if (const Document& sweep = mpi.at("sweep"); !sweep.at("stopped").is_null())
+        if (const Document& sweep = mpi.at("sweep"); sweep.at("is_out_of_time").get<bool>())
           earlier.cases_swept = sweep.at("passed");
       }
     });
@@ -92,27 +117,33 @@ Baseline::Baseline(const fs::path& file) {
   }
 }
 
-bool Baseline::lacks(const std::string& version, std::size_t column, const Document& bug) const {
-  const Earlier* earlier = column < mpis_.size() ? &mpis_[column] : nullptr;
+bool Baseline::is_new(const std::string& version, std::size_t column, const Document& bug) const {
+  const auto maker = [](const std::string& name) { return name.substr(0, name.find(' ')); };
+  const bool is_upgrade = column < mpis_.size() && maker(mpis_[column].version) == maker(version);
+  const Earlier* earlier = is_upgrade ? &mpis_[column] : nullptr;
   const auto same = std::ranges::find(mpis_, version, &Earlier::version);
   if (same != mpis_.end() && (earlier == nullptr || earlier->version != version)) earlier = &*same;
   return earlier == nullptr || (!earlier->bugs.contains(bug.at("name")) &&
                                 bug.value("position", std::int64_t{-1}) < earlier->cases_swept);
 }
 
-Document result_of(Document mpis, const std::optional<Baseline>& baseline) {
+Document result_of(Document mpis, const std::optional<Baseline>& baseline, bool are_all_checked) {
   bool has_new = false;
   for (std::size_t column = 0; column < mpis.size(); ++column) {
     Document& mpi = mpis[column];
     for (Document& bug : mpi["bugs"]) {
       if (bug["outcome"] != name_of(Answer::State::fails)) continue;
-      const bool is_new = !baseline || baseline->lacks(mpi["mpi"], column, bug);
+      const bool is_new = !baseline || baseline->is_new(mpi["mpi"], column, bug);
       if (baseline) bug["new"] = is_new;
       has_new = has_new || is_new;
     }
   }
+  const Outcome outcome = has_new ? Outcome::fail
+                          : are_all_checked && std::ranges::none_of(mpis, is_in_doubt)
+                              ? Outcome::pass
+                              : Outcome::inconclusive;
   return {{"format", result_format},
-          {"outcome", mpirepro::name_of(has_new ? Outcome::fail : Outcome::pass)},
+          {"outcome", mpirepro::name_of(outcome)},
           {"mpis", std::move(mpis)}};
 }
 

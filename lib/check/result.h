@@ -18,10 +18,11 @@ class Baseline {
   /// Throws std::invalid_argument unless the file is what `check --json` has printed.
   explicit Baseline(const fs::path& file);
 
-  /// Goes by the MPI of this version or, as after an upgrade, by the one in the same column. It
-  /// does not lack a failure that its own sweep had no time to get to.
-  [[nodiscard]] bool lacks(const std::string& version, std::size_t column,
-                           const Document& bug) const;
+  /// Compares with the earlier MPI of this version or, as after an upgrade, with the same maker's
+  /// in the same column. A failure of the sweep is not new if the earlier one ran out of time
+  /// before it.
+  [[nodiscard]] bool is_new(const std::string& version, std::size_t column,
+                            const Document& bug) const;
 
  private:
   struct Earlier {
@@ -33,6 +34,7 @@ class Baseline {
 };
 
 /// The whole result. Its "outcome" is "fail" if any MPI has a bug that the baseline lacks.
-Document result_of(Document mpis, const std::optional<Baseline>& baseline);
+Document result_of(Document mpis, const std::optional<Baseline>& baseline,
+                   bool are_all_checked = true);
 
 }  // namespace mpirepro::check

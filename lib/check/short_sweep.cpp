@@ -73,9 +73,8 @@ SweptFailure described(const Failing& failing, std::int64_t position,
           failing, position};
 }
 
-/// The search is impatient, and on one machine has a quick start. A report needs neither. For a
-/// hang the case's C program takes its place, as in a proof, since that has a shorter wait than the
-/// worker.
+/// With full patience and no quick start. A hang has been seen in the worker, so as in a proof it
+/// must now show in its C program.
 Launch second_opinion_on(const Failing& suspect) {
   const Case& c = suspect.c;
   if (!suspect.verdict.failure.is<symptom::Hang>()) return {c};
@@ -96,20 +95,23 @@ class ShortSweep {
   /// False once nothing is left to run.
   bool run_batch() {
     std::map<int, std::vector<Sweep::Item>> by_ranks;
-    for (std::size_t taken = 0; taken < cases_in_batch; ++taken) {
+    for (std::size_t taken = 0; taken < batch_size_; ++taken) {
       auto item = sweep_.next([this](const auto& profiles) { return is_avoided(profiles); });
       if (!item) break;
       by_ranks[item->input.c.ranks].push_back(std::move(*item));
     }
     for (auto& [ranks, items] : by_ranks) {
-      while (!items.empty() && result_.stop.empty()) run_until_failure(items);
+      while (!items.empty() && result_.trouble.empty()) run_until_failure(items);
     }
-    return !by_ranks.empty() && result_.stop.empty();
+    return !by_ranks.empty() && result_.trouble.empty();
   }
 
   [[nodiscard]] std::int64_t passed() const { return result_.passed; }
 
-  Swept finish(std::string stop) {
+  Swept finish() {
+    for (const auto& [part, packed] : packed_suspects_) {
+      if (!is_avoided(fuzz::profiles_of(packed.failing.c, grammar_))) suspects_.push_back(packed);
+    }
     std::vector<Launch> launches;
     launches.reserve(suspects_.size());
     std::ranges::transform(suspects_, std::back_inserter(launches), second_opinion_on,
@@ -124,16 +126,14 @@ class ShortSweep {
       }
     }
     result_.left_out = sweep_.tally().blocked;
-    if (result_.stop.empty()) result_.stop = std::move(stop);
     return result_;
   }
 
  private:
   [[nodiscard]] Case placed(const Case& c) const { return across_nodes(c, site_).value_or(c); }
-  Verdict launch(const Case& c) {
+  Verdict launch(const Case& c, Patience patience) {
     return executor_.run(
-        placed(c),
-        {.patience = Patience::brief, .quick_start = !site_.is_remote(), .runs_alone = true});
+        placed(c), {.patience = patience, .quick_start = !site_.is_remote(), .runs_alone = true});
   }
 
   [[nodiscard]] bool is_avoided(const std::vector<fuzz::Profile>& profiles) const {
@@ -157,10 +157,12 @@ class ShortSweep {
   /// Takes out of `items` those that it has settled, or that are no longer wanted.
   void run_until_failure(std::vector<Sweep::Item>& items) {
     const Case all = joined_in_one(items);
-    const Verdict verdict = launch(all);
+    const Verdict verdict = launch(all, Patience::brief);
     if (verdict.outcome == Outcome::inconclusive) {
-      if (!verdict.is_misplaced || !fuzz::give_up_assumption(grammar_, all, verdict.detail))
-        result_.stop = first_lines(verdict.detail, 1);
+      if (!verdict.is_misplaced || !fuzz::give_up_assumption(grammar_, all, verdict.detail)) {
+        batch_size_ /= 4;  // it may only have been too slow for the timeout
+        if (batch_size_ == 0) result_.trouble = first_lines(verdict.summary(), 1);
+      }
       for (const Sweep::Item& item : items) sweep_.withdraw(item.ticket);
       return items.clear();
     }
@@ -170,7 +172,7 @@ class ShortSweep {
                                                    : item_with_step(items, verdict.step);
     for (std::size_t k = 0; k < failing; ++k) sweep_.settle(items[k].ticket, true);
     result_.passed += static_cast<std::int64_t>(failing);
-    if (failing < items.size()) examine(items[failing]);
+    if (failing < items.size()) examine(items[failing], verdict);
     items.erase(items.begin(),
                 items.begin() + static_cast<std::ptrdiff_t>(std::min(failing + 1, items.size())));
     std::erase_if(items, [&](const Sweep::Item& item) {
@@ -180,20 +182,32 @@ class ShortSweep {
     });
   }
 
-  void examine(const Sweep::Item& item) {
-    // The sweep itself takes apart a case that has many unusual arguments.
-    if (!item.ticket.pick.is_alone) return sweep_.settle(item.ticket, false);
+  /// Empty unless the library is to blame.
+  [[nodiscard]] std::optional<SweptFailure> suspect_of(const Case& c,
+                                                       const Verdict& verdict) const {
+    const Blame found = blame({c, executor_.platform().forces_algorithm_of(c), &verdict.failure});
+    if (found.party != Party::library) return std::nullopt;
+    return described({placed(c), verdict}, result_.passed, grammar_);
+  }
+
+  void examine(const Sweep::Item& item, const Verdict& in_batch) {
     const Case& c = item.input.c;
-    const Verdict verdict = launch(c);
+    // The sweep takes apart a case that has many unusual arguments. If none of its parts fails, the
+    // whole is the suspect.
+    if (!item.ticket.pick.is_alone) {
+      if (const auto suspect = suspect_of(c, in_batch))
+        packed_suspects_.try_emplace(item.ticket.part, *suspect);
+      return sweep_.settle(item.ticket, false);
+    }
+    const Verdict verdict = launch(c, Patience::hasty);
     sweep_.settle(item.ticket, verdict.passed());
     if (!verdict.failed()) {
       ++result_.dismissed;
       return;
     }
     avoid(c);
-    if (blame({c, executor_.platform().forces_algorithm_of(c), &verdict.failure}).party ==
-        Party::library)
-      suspects_.push_back(described({placed(c), verdict}, result_.passed, grammar_));
+    packed_suspects_.erase(item.ticket.part);
+    if (const auto suspect = suspect_of(c, verdict)) suspects_.push_back(*suspect);
   }
 
   Executor& executor_;
@@ -203,6 +217,8 @@ class ShortSweep {
   std::vector<Tags> avoided_;
   std::map<Tags, std::set<Tags>> failed_calls_;  ///< by their tags other than the call
   std::vector<SweptFailure> suspects_;
+  std::map<std::size_t, SweptFailure> packed_suspects_;  ///< by the sweep's part
+  std::size_t batch_size_ = cases_in_batch;
   Swept result_;
 };
 
@@ -218,7 +234,9 @@ Swept short_sweep(Executor& executor, const std::vector<Case>& known, double sec
     has_more = sweep.run_batch();
   } while (has_more && clock.seconds() < seconds);
   status("confirming what the sweep has met");
-  return sweep.finish(has_more ? "the time was up; --time gives it more" : "");
+  Swept swept = sweep.finish();
+  swept.is_out_of_time = has_more;
+  return swept;
 }
 
 }  // namespace mpirepro::check

@@ -23,8 +23,9 @@ struct Swept {
   std::vector<SweptFailure> failures;
   std::int64_t passed = 0;    ///< cases
   std::int64_t left_out = 0;  ///< combinations that fail, or resemble a failure
-  int dismissed = 0;          ///< failures of a batch that no case showed by itself
-  std::string stop;           ///< why it did not get to the end; empty if it did
+  int dismissed = 0;          ///< failures that one case, launched twice more, did not show again
+  bool is_out_of_time = false;
+  std::string trouble;  ///< what has kept even small batches from running; empty if nothing
 };
 
 /// Leaves out what would only set off the `known` cases again. Begins no second batch after so many

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "check/launches.h"
+#include "failure/blame.h"
 #include "finding/survey.h"
 #include "support/text.h"
 
@@ -15,15 +16,17 @@ using State = Answer::State;
 struct Trial {
   const Entry* entry;
   Program program;
+  Verdict first = {Outcome::pass};  ///< of its first launch that did not pass
+  std::vector<Verdict> repeats = {};
+  const Verdict* control = nullptr;  ///< of an empty program, if one was needed
   Answer answer = {};
-  Verdict verdict = {Outcome::pass};  ///< of its first launch that did not pass
 
-  void skip(const std::string& reason) { answer = {State::skipped, first_lines(reason, 1)}; }
-  void fail(const Failure& failure) {
-    answer = {State::fails, failure.signature(),
-              nodes_for(program.origin.ranks, program.origin.ranks_per_node)};
+  [[nodiscard]] bool has_hung() const {
+    return first.failed() && first.failure.is<symptom::Hang>();
   }
 };
+
+using Controls = std::map<std::string, Verdict>;  ///< by the identity of the empty program
 
 std::vector<Trial> trials_of(const Entry& entry, const Site& site) {
   std::vector<Trial> trials = {{&entry, entry.program}};
@@ -55,80 +58,97 @@ class Wave {
   std::vector<std::function<void(const Verdict&)>> takers_;
 };
 
+bool is_wrong_data(const Verdict& verdict) {
+  return verdict.failed() && verdict.failure.is<symptom::WrongData>();
+}
+
 void launch_each(Executor& executor, std::vector<Trial>& trials, const StatusLine& status) {
   for (int round = 0, launched = 1; launched > 0; ++round) {
     Wave wave;
     launched = 0;
     for (Trial& trial : trials) {
-      if (round >= trial.entry->launches || !trial.verdict.passed()) continue;
+      if (round >= trial.entry->launches || !trial.first.passed()) continue;
       ++launched;
       wave.add(trial.entry->name, {trial.program, {.patience = Patience::hasty}},
-               [&trial](const Verdict& verdict) { trial.verdict = verdict; });
+               [&trial](const Verdict& verdict) { trial.first = verdict; });
     }
     wave.run(executor, "running", status);
   }
 }
 
-/// A forced algorithm may decline a call that it was not written for. That is no bug, unless the
-/// catalogue has this very assertion.
-bool is_declined(const Trial& trial, const Failure& failure, const Platform& platform) {
-  return is_refusal(failure) && platform.forces_algorithm_of(trial.program.origin) &&
-         std::ranges::count(trial.entry->failures, failure.title, &Failure::title) == 0;
-}
-
-void take_second_opinion(Trial& trial, const Verdict& second, const Platform& platform) {
-  const Verdict& first = trial.verdict;
-  const bool has_hung = first.failed() && first.failure.is<symptom::Hang>();
-  if (second.failed() && is_declined(trial, second.failure, platform)) {
-    trial.skip("the forced algorithm declines the call: " + second.summary());
-  } else if (second.failed() && (first.failed() || second.failure.is<symptom::WrongData>())) {
-    // A launcher can lose the words of an error, and the worker knows where ranks wait.
-    trial.fail(first.failed() && !has_hung && !first.failure.is<symptom::Abort>() ? first.failure
-                                                                                  : second.failure);
-  } else if (second.passed() &&
-             (!first.failed() || (has_hung && !trial.entry->fails_as(first.failure)))) {
-    // The first launch was only slow, or met trouble of the machine's.
-    trial.answer = {};
-  } else if (trial.answer.state != State::fails) {
-    trial.skip(second.outcome == Outcome::inconclusive
-                   ? second.detail
-                   : "it failed in only one of its launches, with " +
-                         (first.failed() ? first : second).summary());
-  }
-}
-
-void confirm_each(Executor& executor, std::vector<Trial>& trials, const StatusLine& status) {
+void repeat_the_doubtful(Executor& executor, std::vector<Trial>& trials, Controls& controls,
+                         const StatusLine& status) {
   Wave wave;
-  std::map<std::string, Verdict> controls;  // by the identity of the empty program
-  std::vector<std::pair<Trial*, const Verdict*>> controlled;
   for (Trial& trial : trials) {
-    const Verdict& first = trial.verdict;
-    if (first.passed()) continue;
-    if (first.failed() && first.failure.is<symptom::WrongData>()) {
-      trial.fail(first.failure);
-      continue;
-    }
-    const bool has_hung = first.failed() && first.failure.is<symptom::Hang>();
-    const Launch again{has_hung ? Subject(trial.program.origin) : Subject(trial.program),
-                       {.patience = Patience::hasty}};
-    for (int k = 0; k < (has_hung ? 1 : trial.entry->launches); ++k) {
-      wave.add(trial.entry->name, again, [&](const Verdict& second) {
-        take_second_opinion(trial, second, executor.platform());
-      });
+    if (trial.first.passed() || is_wrong_data(trial.first)) continue;
+    const Subject again = trial.has_hung() ? Subject(trial.program.origin) : Subject(trial.program);
+    for (int k = 0; k < (trial.has_hung() ? 1 : trial.entry->launches); ++k) {
+      wave.add(trial.entry->name, {again, {.patience = Patience::hasty}},
+               [&trial](const Verdict& verdict) { trial.repeats.push_back(verdict); });
     }
     const Program empty = emptied(trial.program);
-    const auto [control, is_new] = controls.try_emplace(identity_of(empty));
-    Verdict& of_control = control->second;
+    const auto [entry, is_new] = controls.try_emplace(identity_of(empty));
+    Verdict& control = entry->second;
+    trial.control = &control;
     if (is_new)
-      wave.add(trial.entry->name, {empty}, [&](const Verdict& verdict) { of_control = verdict; });
-    controlled.emplace_back(&trial, &of_control);
+      wave.add(trial.entry->name, {empty},
+               [&control](const Verdict& verdict) { control = verdict; });
   }
   wave.run(executor, "confirming", status);
-  for (const auto& [trial, control] : controlled) {
-    if (!control->passed())
-      trial->skip("an empty program does not pass with its settings and tools: " +
-                  control->summary());
+}
+
+/// The failure of the trial that counts: wrong data, or one that two launches agree on.
+std::optional<Failure> confirmed_failure(const Trial& trial) {
+  if (is_wrong_data(trial.first)) return trial.first.failure;
+  // A launcher can lose the words of an error, which leaves only an abort.
+  const auto is_mute = [](const Verdict& verdict) { return verdict.failure.is<symptom::Abort>(); };
+  for (const Verdict& again : trial.repeats) {
+    if (is_wrong_data(again)) return again.failure;
+    if (!trial.first.failed() || !again.failed()) continue;
+    // Of a hang, the worker also knows the call.
+    if (is_mute(trial.first) || trial.has_hung()) return again.failure;
+    if (is_mute(again) || may_share_a_cause(trial.first.failure, again.failure))
+      return trial.first.failure;
   }
+  return std::nullopt;
+}
+
+/// Why a maintainer could fairly refuse this failure, if a forced algorithm gives a reason.
+std::optional<std::string> excuse_for(const Trial& trial, const Failure& failure,
+                                      const Platform& platform) {
+  const Case& c = trial.program.origin;
+  const bool is_listed =
+      std::ranges::count(trial.entry->failures, failure.title, &Failure::title) > 0;
+  if (is_refusal(failure) && platform.forces_algorithm_of(c) && !is_listed)
+    return "the forced algorithm declines the call: " + failure.signature();
+  // The entry's own settings were weighed when it was kept, but not those of this user.
+  const Blame found = blame(
+      {c, platform.forces_algorithm_of({.ranks = c.ranks, .steps = c.steps}), &failure, true});
+  if (found.party == Party::library) return std::nullopt;
+  return fmt::format("{}, but the blame is disputed. {}", failure.signature(), found.explanation());
+}
+
+Answer answer_of(const Trial& trial, const Platform& platform) {
+  const auto skipped = [](const std::string& reason) {
+    return Answer{State::skipped, first_lines(reason, 1)};
+  };
+  if (trial.first.passed()) return {};
+  if (trial.control != nullptr && !trial.control->passed())
+    return skipped("an empty program does not pass with its settings and tools: " +
+                   trial.control->summary());
+  if (const auto failure = confirmed_failure(trial)) {
+    if (const auto excuse = excuse_for(trial, *failure, platform)) return skipped(*excuse);
+    const Case& c = trial.program.origin;
+    return {State::fails, failure->signature(), nodes_for(c.ranks, c.ranks_per_node),
+            trial.entry->fails_as(*failure)};
+  }
+  Verdict gravest{Outcome::pass};
+  for (const Verdict& again : trial.repeats) gravest = graver_of(gravest, again);
+  const bool was_only_slow = trial.has_hung() && !trial.entry->fails_as(trial.first.failure);
+  if (gravest.passed() && (was_only_slow || !trial.first.failed())) return {};
+  if (gravest.outcome == Outcome::inconclusive) return skipped(gravest.detail);
+  return skipped("no two launches failed alike; one had " +
+                 graver_of(trial.first, gravest).summary());
 }
 
 void try_settings(Executor& executor, std::vector<Trial>& trials, const StatusLine& status) {
@@ -152,7 +172,8 @@ void try_settings(Executor& executor, std::vector<Trial>& trials, const StatusLi
   wave.run(executor, "trying the workaround of", status);
 }
 
-/// A failure in any placement outweighs a skip, and that a pass. Settings must cure it in all.
+/// A failure in any placement outweighs a skip, and a skip outweighs a pass. Settings must cure it
+/// in all.
 Answer combined(const Answer& first, const Answer& second) {
   if (first.state != State::fails) return second.state != State::passes ? second : first;
   Answer answer = first;
@@ -203,7 +224,9 @@ std::vector<Answer> try_entries(Executor& executor, const std::vector<Entry>& en
     if (!obstacle) std::ranges::move(trials_of(entry, platform.site), std::back_inserter(trials));
   }
   launch_each(executor, trials, status);
-  confirm_each(executor, trials, status);
+  Controls controls;
+  repeat_the_doubtful(executor, trials, controls, status);
+  for (Trial& trial : trials) trial.answer = answer_of(trial, platform);
   try_settings(executor, trials, status);
   for (const Trial& trial : trials) {
     Answer& answer = answers.at(static_cast<std::size_t>(trial.entry - entries.data()));

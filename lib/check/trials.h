@@ -2,8 +2,8 @@
 //
 // A reproducer is a legal program, so however it fails, the library has got it wrong, unless the
 // machine is to blame. Wrong data needs no second opinion. Any other failure counts only if it
-// comes again, and if an empty program passes with the same ranks and settings. A C program cannot
-// tell a hang from a slow run, so the second opinion on a hang is that of its case, in the worker.
+// comes again, and if an empty program passes with the same ranks and settings. A hang must show
+// both in the C program and in its case, whose progress the worker can see.
 #pragma once
 
 #include "check/catalogue.h"
@@ -16,6 +16,7 @@ struct Answer {
   State state = State::passes;
   std::string detail = {};  ///< the failure's signature, or why the bug was skipped
   int nodes = 1;            ///< on which it failed
+  bool is_as_known = true;  ///< else it fails in a way that the catalogue does not have
   bool is_cured = false;    ///< the program passes here under the entry's settings
 };
 

@@ -10,8 +10,8 @@
 namespace mpirepro {
 namespace {
 
-/// It is the default of a site that has chosen nothing, and suits only a library that links Slurm's
-/// own PMI.
+/// `none` is the default of a site that has chosen nothing, and suits only a library that links
+/// Slurm's own PMI.
 constexpr const char* no_plugin = "none";
 
 constexpr double seconds_for_an_answer = 20;

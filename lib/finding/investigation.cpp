@@ -48,8 +48,14 @@ Shrunk shrink_aloud(Runner& runner, const Case& c, const Effort& effort, const O
   return shrink(announcing, input);
 }
 
+/// A proof must not be lost for want of a name. An interrupt or a spent budget shows again at the
+/// next launch.
 void add_label(Executor& executor, Finding& finding, const Effort& effort) {
-  if (effort.label) finding.known = effort.label(finding.proof.source, executor);
+  try {
+    if (effort.label) finding.known = effort.label(finding.proof.source, executor);
+  } catch (const std::exception& error) {
+    if (is_our_mistake(error)) throw;
+  }
 }
 
 }  // namespace

@@ -182,8 +182,7 @@ Arguments Site::portable_command(int ranks, int ranks_per_node) const {
   if (kind_ == Kind::local) return {};
   Arguments words = kind_ == Kind::custom ? filled_template(ranks, ranks_per_node)
                                           : srun_command(ranks, ranks_per_node);
-  if (kind_ == Kind::slurm)
-    words.insert(words.end(), {"--overlap", "--overcommit", "--cpus-per-task=1"});
+  if (kind_ == Kind::slurm) words.insert(words.end(), {"--overlap", "--overcommit"});
   words.insert(words.end(), arguments_.begin(), arguments_.end());
   return words;
 }

@@ -88,7 +88,7 @@ bool is_built_with_asan(const fs::path& library) {
 }
 
 /// For a wrapper that cannot show its command, such as Cray's cc. False if it is no wrapper.
-bool try_recipe(Installation& mpi) {
+bool read_recipe_by_linking(Installation& mpi) {
   const auto libraries = libraries_linked_by(mpi.wrapper);
   if (!libraries) return false;
   mpi.recipe = fs::canonical(mpi.wrapper);
@@ -107,7 +107,7 @@ void read_recipe(Installation& mpi) {
   const Captured shown = capture({mpi.wrapper, "-show"}, no_leak_check);
   const Arguments words = split(shown.output, " \n");
   if (shown.status != 0 || words.empty()) {
-    if (try_recipe(mpi)) return;
+    if (read_recipe_by_linking(mpi)) return;
     throw std::runtime_error(fmt::format("{} does not work as an MPI compiler wrapper: {}",
                                          mpi.wrapper.string(), first_lines(shown.output, 3)));
   }

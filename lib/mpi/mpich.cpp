@@ -158,8 +158,8 @@ const Family& mpich_family() {
       .configure_options = {"--with-device=ch3:nemesis", "--with-datatype-engine=dataloop",
                             "--disable-fortran", "--disable-cxx", "--disable-romio",
                             "--disable-static", "--enable-fast=none", "--without-hwloc",
-                            "--enable-yield=sched_yield", "--enable-yield=sched_yield",
-                            "MPICHLIB_CFLAGS={cflags}", "LDFLAGS={ldflags}"},
+                            "--enable-yield=sched_yield", "MPICHLIB_CFLAGS={cflags}",
+                            "LDFLAGS={ldflags}"},
 
       .fatal_messages =
           {{error, "Fatal error in",

@@ -21,6 +21,8 @@ h1 { font-size: 1.3rem; } h2 { font-size: 1.1rem; margin-top: 2rem; } h3 { font-
 .fail { color: var(--fail); } .pass { color: var(--pass); } .inconclusive, .warning { color: var(--inconclusive); }
 .none { color: var(--faint); font-weight: 400; } ul { margin: .2rem 0; }
 .scroll, pre { max-height: 28rem; overflow: auto; } .scroll:has(a) { max-height: none; }
+table:has(a) { table-layout: fixed; overflow-wrap: anywhere; font-size: 14px; }
+table:has(a) th:nth-child(3) { width: 3rem; } table:has(a) th:nth-child(5) { width: 32%; }
 a { color: var(--data); } td { vertical-align: top; white-space: pre-line; }
 table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums; overflow-wrap: normal; }
 th, td { text-align: left; padding: .2rem 1rem .2rem 0; border-bottom: 1px solid var(--line); }

@@ -1,4 +1,5 @@
-// Keeps a rank's attendant alive for long enough to write down how the rank ended.
+// Keeps a rank's attendant, the mpirepro-rank that is its parent, alive for long enough to write
+// down how the rank ended.
 //
 // Usually a rank inherits its connection to the launcher, and its attendant holds that open too.
 // But under Hydra's -pmi-port the rank connects by itself. The launcher then sees it die at once,
@@ -19,7 +20,7 @@ namespace mpirepro {
 
 class Decoy {
  public:
-  /// There is none.
+  /// No decoy: the methods do nothing.
   Decoy() = default;
 
   /// This process becomes the decoy, and exits as its child does. Only the child returns.
@@ -45,11 +46,13 @@ class Decoy {
     if (process_ != 0) ::setpgid(0, group_);
   }
 
-  /// Waits a moment first, so that whatever was dying at the same time has died too.
+  /// Gives the processes that the launcher has killed together the time to die.
+  void wait_for_deaths() const {
+    if (process_ != 0) std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
   [[nodiscard]] bool has_been_killed() const {
-    if (process_ == 0) return false;
-    std::this_thread::sleep_for(std::chrono::milliseconds(100));
-    return ::getppid() != process_;
+    wait_for_deaths();
+    return process_ != 0 && ::getppid() != process_;
   }
 
  private:

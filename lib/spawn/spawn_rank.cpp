@@ -129,7 +129,7 @@ int attend(pid_t child, const std::string& folder, const JobSettings& settings, 
     markers.update();
     if (writes_back) ::msync(&record, sizeof record, MS_SYNC);
     if (is_withdrawn(folder) || ::sigtimedwait(&signals, nullptr, &beat) == SIGTERM) {
-      std::ignore = decoy.has_been_killed();  // then the rank may be in the middle of dying
+      decoy.wait_for_deaths();
       if (::waitpid(child, &status, WNOHANG) != child) {
         end_cleanly(child, folder, settings.family);
       } else if (!WIFSIGNALED(status) || WTERMSIG(status) != SIGTERM) {
@@ -138,7 +138,7 @@ int attend(pid_t child, const std::string& folder, const JobSettings& settings, 
       return 128 + SIGTERM;
     }
   }
-  // The launcher does that to all ranks once one has failed, and it is no evidence.
+  // The launcher sends SIGKILL to all ranks once one has failed, and it is no evidence.
   if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL && decoy.has_been_killed())
     return 128 + SIGKILL;
   record.ended_at = mpirepro::record_time();

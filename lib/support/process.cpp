@@ -6,7 +6,6 @@
 #include <sched.h>
 #include <spawn.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -92,8 +91,10 @@ Child::~Child() { stop(); }
 
 std::optional<int> Child::wait(double seconds) {
   const Stopwatch clock;
-  // Kernels before 5.3 have no descriptor for a process; poll then just sleeps.
-  const Descriptor process(status_ ? -1 : static_cast<int>(::syscall(SYS_pidfd_open, pid_, 0)));
+  // Kernels before 5.3 have no descriptor for a process; poll then just sleeps. Their headers,
+  // which a portable build uses, lack the call's number. It is the same on x86-64, Arm and POWER.
+  constexpr long pidfd_open = 434;
+  const Descriptor process(status_ ? -1 : static_cast<int>(::syscall(pidfd_open, pid_, 0)));
   while (!status_) {
     int raw = 0;
     if (::waitpid(pid_, &raw, WNOHANG) == pid_) {

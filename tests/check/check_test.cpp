@@ -1,6 +1,8 @@
 // The catalogue, and all that goes by it, on the fake executor.
 #include <gtest/gtest.h>
 
+#include <deque>
+
 #include "check/label.h"
 #include "check/render.h"
 #include "check/result.h"
@@ -94,6 +96,27 @@ TEST(Trials, CallACrashThatDoesNotComeAgainNeitherAFailureNorAPass) {
   EXPECT_EQ(answer_of(mpi, "reduce-in-place").state, Answer::State::skipped);
 }
 
+TEST(Trials, LetNoLaterPassTakeBackWrongData) {
+  FakeExecutor mpi(in_call("bcast", fake::wrong));
+  std::deque<Verdict> verdicts = {
+      {Outcome::pass}, {.detail = "lost"}, {Outcome::fail, fake::wrong}};
+  mpi.before_launch = [&](const Subject&) {
+    const Verdict next = verdicts.empty() ? Verdict{Outcome::pass} : verdicts.front();
+    if (!verdicts.empty()) verdicts.pop_front();
+    return next;
+  };
+  const Answer answer = answer_of(mpi, "sibling-windows");
+  EXPECT_EQ(answer.state, Answer::State::fails);
+  EXPECT_FALSE(answer.is_as_known);
+}
+
+TEST(Trials, SkipAFailureThatTheUsersForcedAlgorithmExcuses) {
+  FakeExecutor mpi(in_call("reduce_scatter_block", fake::wrong));
+  mpi.machine.inherited = {
+      {"MPIR_CVAR_REDUCE_SCATTER_BLOCK_INTRA_ALGORITHM", "pairwise", Setting::Source::environment}};
+  EXPECT_TRUE(includes(answer_of(mpi, "reduce-scatter-ordered-gaps").detail, "disputed"));
+}
+
 TEST(Trials, TakeASlowProgramForNoHang) {
   FakeExecutor mpi(
       fails_if(fake::hang, [](const FakeCall& call) { return call.program != nullptr; }));
@@ -121,7 +144,7 @@ TEST(ShortSweep, ReportsTheCaseThatFailsAloneAndNotTheKnownOnes) {
   ASSERT_EQ(swept.failures.size(), 1U);
   EXPECT_EQ(swept.failures[0].summary, "A case with MPI_Gather gives wrong data.");
   EXPECT_EQ(swept.failures[0].failing.c, case_of(2, "gather world inplace"));
-  EXPECT_EQ(swept.stop, "");
+  EXPECT_FALSE(swept.is_out_of_time);
   EXPECT_GT(swept.passed, 1000);
   EXPECT_LT(mpi.launches.size(), 100U);
 }
@@ -176,13 +199,24 @@ TEST_F(Results, FailOnlyForABugThatTheBaselineLacks) {
   EXPECT_TRUE(includes(check::as_table(worse), "Not in the baseline: reduce-in-place"));
 }
 
+TEST_F(Results, AreInconclusiveIfNothingCouldBeTried) {
+  FakeExecutor mpi(in_call("bcast", fake::wrong));
+  mpi.before_launch = [&](const Subject&) {
+    return mpi.launches.size() == 1 ? Verdict{Outcome::pass}
+                                    : Verdict{.detail = "the disk is full"};
+  };
+  const Document checked = check::check_mpi(mpi, {entry_named("max-uint8")}, 100, quiet);
+  EXPECT_EQ(check::result_of(Document::array({checked}), {})["outcome"], "inconclusive");
+  EXPECT_TRUE(includes(checked["sweep"]["trouble"].dump(), "the disk is full"));
+}
+
 TEST_F(Results, OfTheFirstFormatStayABaseline) {
   const check::Baseline baseline(TESTS_FOLDER "/check/format1.json");
-  EXPECT_FALSE(baseline.lacks("MPICH 4.0.2", 3, {{"name", "max-uint8"}}));
-  EXPECT_TRUE(baseline.lacks("MPICH 4.0.2", 3, {{"name", "real-sum"}}));
+  EXPECT_FALSE(baseline.is_new("MPICH 4.0.2", 3, {{"name", "max-uint8"}}));
+  EXPECT_TRUE(baseline.is_new("MPICH 4.0.2", 3, {{"name", "real-sum"}}));
   // Its sweep was stopped after 400 cases.
-  EXPECT_TRUE(baseline.lacks("MPICH 4.0.2", 0, {{"name", "sweep-x"}, {"position", 399}}));
-  EXPECT_FALSE(baseline.lacks("MPICH 4.0.2", 0, {{"name", "sweep-x"}, {"position", 401}}));
+  EXPECT_TRUE(baseline.is_new("MPICH 4.0.2", 0, {{"name", "sweep-x"}, {"position", 399}}));
+  EXPECT_FALSE(baseline.is_new("MPICH 4.0.2", 0, {{"name", "sweep-x"}, {"position", 401}}));
 }
 
 TEST_F(Results, RefuseADamagedBaseline) {
@@ -194,7 +228,7 @@ TEST_F(Results, RefuseADamagedBaseline) {
 
 TEST_F(Results, KeepALibrarysWordsAsTextInJunit) {
   const std::string xml = check::as_junit(result_with("allreduce", "A<B"));
-  EXPECT_TRUE(includes(xml, R"(name="A&#60;B" tests="3" failures="1" errors="0" skipped="1")"))
+  EXPECT_TRUE(includes(xml, R"(name="A&#60;B" tests="4" failures="1" errors="0" skipped="2")"))
       << xml;
   EXPECT_TRUE(includes(xml, "&#60;\xEF\xBF\xBD &#38; ?&#34;wrong&#34;&#62;")) << xml;
   EXPECT_TRUE(includes(xml, R"(<testcase name="reduce-in-place" classname="A&#60;B"/>)")) << xml;

@@ -414,7 +414,7 @@ TEST_F(Triaging, ABaselineLacksOnlyWhatIsNewOrWider) {
   };
   begin(wrong_if([](const Step& step) { return step.is("gather") && step.flag("inplace"); }));
   ASSERT_TRUE(meets("gather world inplace"));
-  const Baseline baseline(folders.root, grammar);
+  const Baseline baseline(folders.root, fresh.machine.traits, grammar);
   EXPECT_TRUE(baseline.lacks(folders).empty());
   save_in(folders.pending, case_of(3, "gather world inplace count=9"));
   const fs::path other = save_in(folders.pending, case_of(3, "bcast world"));
@@ -424,7 +424,8 @@ TEST_F(Triaging, ABaselineLacksOnlyWhatIsNewOrWider) {
       wrong_if([](const Step& step) { return step.is("gather"); });
   ASSERT_TRUE(meets("gather world"));
   EXPECT_EQ(baseline.lacks(folders).size(), 1U) << "the old finding is now inside the wider one";
-  EXPECT_THROW(Baseline(folders.corpus, grammar), std::invalid_argument);
+  EXPECT_THROW(Baseline(folders.corpus, {}, grammar), std::invalid_argument);
+  EXPECT_THROW(Baseline(folders.root, {&open_mpi_family()}, grammar), std::invalid_argument);
 }
 
 TEST_F(Triaging, TheHistoryGoesOnFromRunToRunAndStaysShort) {
