@@ -92,7 +92,8 @@ void Dispatcher::start_wanted() {
 
 void Dispatcher::poll() {
   double patience = flights_.size() == 1 ? 0.02 + 0.001 * flights_.front().order.ranks : 0.01;
-  // Launches of one thing land in the order of their start, or the quick failures would come first.
+  // Verdicts for one key are given in the order in which their launches started. Otherwise quick
+  // failures would come first, and distort the rate.
   std::set<std::string> held;
   for (auto flight = flights_.begin(); flight != flights_.end();) {
     if (!flight->verdict && flight->job->look(std::exchange(patience, 0))) {

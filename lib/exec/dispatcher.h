@@ -73,8 +73,11 @@ class Dispatcher {
 
   Verdict await(const Order& order);
   void start_wanted();
+  /// Judges the launches that are over, and moves their verdicts to `ready_`.
   void poll();
+  /// Counts what the launch has cost, and moves it to `ending_` until its processes are gone.
   void retire(std::list<Flight>::iterator flight);
+  /// How many verdicts for this key can be had without another launch.
   [[nodiscard]] std::size_t known(const std::string& key) const;
 
   int most_ranks_;

@@ -37,12 +37,10 @@ double longest_transfer(const Case& c) {
 
 /// What the ranks get for this variable; empty if nothing.
 std::string value_in(const Job& job, const std::string& name) {
-  if (job.env.contains(name)) return job.env.at(name);
-  const bool is_unset = std::find(job.unset.begin(), job.unset.end(), name) != job.unset.end();
-  return is_unset ? "" : environment_value(name.c_str());
+  return job.env.contains(name) ? job.env.at(name) : inherited_value(job, name);
 }
 
-/// A setting of the user's own holds.
+/// A default gives way to a value in the job or in the user's environment.
 void add_defaults(Job& job, const Variables& defaults) {
   for (const auto& [name, value] : defaults) {
     if (environment_value(name.c_str()).empty()) job.env.try_emplace(name, value);

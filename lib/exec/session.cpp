@@ -10,9 +10,10 @@ namespace {
 
 constexpr double start_patience = 30;  ///< seconds, for what loads libraries
 
-/// Fills in what a library is likely to work out from the count of one step, and returns that
-/// step's number. A small or a round count would be mistaken for the library's own numbers, so a
-/// case may have no such step; the result is then -1.
+/// Picks a step, returns its number, and fills `watched` with its count and the sizes that a
+/// library is likely to work out from that, so that comparisons with them can be reported. A small
+/// or a round count would be mistaken for the library's own numbers, so a case may have no such
+/// step; the result is then -1.
 int watch_a_count(const Case& c, std::array<std::uint64_t, 4>& watched) {
   constexpr std::int64_t least_count = 11;
   for (const Facts& facts : analyse(c).steps) {

@@ -29,25 +29,25 @@ Verdict Sessions::run(const Subject& subject, const Conditions& conditions) {
 }
 
 std::vector<Ran> Sessions::run_batch(std::span<const Case> cases, const Conditions& conditions) {
-  Conditions hasty = conditions;
-  hasty.patience = Patience::brief;
+  Conditions brief = conditions;
+  brief.patience = Patience::brief;
   throw_if_interrupted();
   std::size_t added = 0;
   for (const Case& c : cases) {
     Case shell{c.ranks, c.ranks_per_node, c.env, c.instruments};
     const Writes writes = runner_.traits().take_writes(shell.env);
     if (added == 0) {
-      if (Verdict started = bring_to_front(shell, hasty); !started.passed()) return {{started}};
+      if (Verdict started = bring_to_front(shell, brief); !started.passed()) return {{started}};
     }
     if (pool_.front().shell != shell || !pool_.front().add(c, writes)) break;
     ++added;
   }
-  if (added == 0) return {{runner_.run(cases.front(), hasty)}};  // too long for a mailbox
+  if (added == 0) return {{runner_.run(cases.front(), brief)}};  // too long for a mailbox
   Session& session = pool_.front();
   std::vector<Ran> ran = session.run_batch();
   Verdict& last = ran.back().verdict;
   last.failure.in_legal_program = last.failed() && !any_step_has(cases[ran.size() - 1], "unsafe");
-  if (!session.is_alive()) start_spare(session.shell, hasty);
+  if (!session.is_alive()) start_spare(session.shell, brief);
   return ran;
 }
 

@@ -22,7 +22,7 @@ std::string owner_of(const Platform& platform, const std::string& input) {
   return digest(text);
 }
 
-/// The same as journals of format 1 have it. It must never change.
+/// `owner_of` as journals of format 1 have it. Those resume only while this stays the same.
 std::string owner_in_format_1(const Platform& platform, const std::string& input) {
   static const std::regex setting(
       R"((?!MPICH_CC$|MPICH_CXX$)(OMPI_MCA|PMIX_MCA|PRTE_MCA|MPIR_CVAR|MPICH|MV2|MVP|I_MPI|UCX|FI)_\w*)");

@@ -48,8 +48,8 @@ Shrunk shrink_aloud(Runner& runner, const Case& c, const Effort& effort, const O
   return shrink(announcing, input);
 }
 
-/// A proof must not be lost for want of a name. An interrupt or a spent budget shows again at the
-/// next launch.
+/// Names the known bug, if the finding is one. An error in that must not lose the proof, so it is
+/// ignored; an interrupt or a spent budget shows again at the next launch.
 void add_label(Executor& executor, Finding& finding, const Effort& effort) {
   try {
     if (effort.label) finding.known = effort.label(finding.proof.source, executor);

@@ -1,5 +1,5 @@
-// Climbs the instruments on a case that is now small enough for them, and picks the witnesses that
-// later experiments rely on.
+// Runs the minimal case under each instrument (guard pages, heap probe, ASan, valgrind), and picks
+// the failing launches, or "witnesses", that later experiments repeat.
 #pragma once
 
 #include "finding/proof.h"

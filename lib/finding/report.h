@@ -6,7 +6,7 @@
 
 namespace mpirepro {
 
-/// The settings as a shell takes them, or that there are none.
+/// The settings as a shell takes them, or else "none of the 5 settings tried".
 std::string describe(const Workaround& workaround);
 
 std::string write_report(const Finding& finding, const Recipe& recipe, const Platform& platform);

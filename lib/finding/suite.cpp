@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
 #include <regex>
 
 #include "case/line_reader.h"
@@ -14,8 +13,6 @@
 
 namespace mpirepro {
 namespace {
-
-using json = nlohmann::ordered_json;
 
 constexpr const char* known_failure_file = "known-failure.txt";
 constexpr std::string_view known_failure_preamble =
@@ -50,20 +47,20 @@ std::string failure_in_report(const fs::path& folder) {
 }
 
 /// The finding's own signature may be that of a sharper instrument, which run.sh does not use.
-std::string failure_of_repro(const json& found, const fs::path& folder) {
-  const json shown = found.value("repro_shows", json());
+std::string failure_of_repro(const Document& found, const fs::path& folder) {
+  const Document shown = found.value("repro_shows", Document());
   if (shown.is_null()) {
     const std::string reported = failure_in_report(folder);
     return reported.empty() ? found.at("signature").get<std::string>() : reported;
   }
-  const json& operation = shown.at("operation");
+  const Document& operation = shown.at("operation");
   const std::string call = operation.is_null() ? "" : operation.get<std::string>();
   return fmt::format("{}{}: {}", shown.at("kind").get<std::string>(),
                      call.empty() ? "" : " in " + call, shown.at("title").get<std::string>());
 }
 
 Keepable read_summary(const fs::path& folder) {
-  const json found = read_finding(folder);
+  const Document found = read_finding(folder);
   if (found.contains("command")) {
     throw std::invalid_argument(
         "this finding is of a command, so it has no repro.c to keep; record the program with watch "
@@ -80,11 +77,12 @@ Keepable read_summary(const fs::path& folder) {
         found.at("failures").get<double>() / std::max(found.at("trials").get<int>(), 1);
     const std::string words = fmt::format("{}-{}", replace_all(found.at("operation"), "MPI_", ""),
                                           found.at("kind").get<std::string>());
-    // However sure the failure looked, a test that wrongly reports a fix is a nuisance.
+    // A test that wrongly reports a fix is a nuisance. So it gets enough launches to miss the
+    // failure only once in 10,000 runs, even at 0.7 of the measured rate.
     return {recipe, std::regex_replace(lower_case(words), std::regex("[^a-z0-9]+"), "-"),
             found.at("mpi"), trials_to_trust(0.7 * rate, 1e-4),
             trim(first_lines(failure_of_repro(found, folder), 1))};
-  } catch (const json::exception& error) {
+  } catch (const Document::exception& error) {
     throw std::invalid_argument(
         fmt::format("{} is not a whole finding: {}", folder.string(), error.what()));
   }

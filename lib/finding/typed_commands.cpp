@@ -29,21 +29,22 @@ class Rewriter {
   /// `folder` is the one in which a user's command ran; empty for a C program.
   explicit Rewriter(fs::path folder) : folder_(std::move(folder)) {}
 
-  /// The text with a local name for each private path in it. `user` is what names those paths.
-  std::string with_local_paths(const std::string& text, const std::string& user) {
+  /// The text with a local name for each private path in it. `named_by` tells the reader where
+  /// those paths occur, such as "the command".
+  std::string with_local_paths(const std::string& text, const std::string& named_by) {
     std::string result;
     for (std::size_t at = 0; at < text.size();) {
       const bool starts_path = text[at] == '/' &&
                                (at == 0 || includes(" \t:,=<>\"'(", text.substr(at - 1, 1))) &&
                                text.compare(at, 2, "//") != 0;
       const std::size_t length = starts_path ? path_length(std::string_view(text).substr(at)) : 1;
-      result += starts_path ? local_name(text.substr(at, length), user) : text.substr(at, 1);
+      result += starts_path ? local_name(text.substr(at, length), named_by) : text.substr(at, 1);
       at += length;
     }
     return result;
   }
 
-  std::string local_name(const std::string& written, const std::string& user) {
+  std::string local_name(const std::string& written, const std::string& named_by) {
     fs::path path = fs::path(written).lexically_normal();
     if (!path.has_filename()) path = path.parent_path();
     if (!path.is_absolute() || is_public(path)) return written;
@@ -57,14 +58,14 @@ class Rewriter {
       notes.push_back(fmt::format(
           "`{}` stands for the path of a {} on the reporter's machine, which {} names. Put that "
           "there, or write its path instead.",
-          entry->second, fs::is_directory(path, ignored) ? "folder" : "file", user));
+          entry->second, fs::is_directory(path, ignored) ? "folder" : "file", named_by));
     }
     return entry->second + slash;
   }
 
   /// Also without the names of this machine and its user.
-  std::string anonymised(const std::string& text, const std::string& user) {
-    const std::string local = with_local_paths(text, user);
+  std::string anonymised(const std::string& text, const std::string& named_by) {
+    const std::string local = with_local_paths(text, named_by);
     std::string result = without_names(local);
     if (result != local && !std::exchange(has_replaced_names_, true))
       notes.emplace_back("Write the name of your machine for `HOST`, and your own for `USER`.");

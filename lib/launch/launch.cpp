@@ -49,12 +49,6 @@ std::vector<RankEvidence> read_ranks(const fs::path& folder, bool is_local, bool
   return ranks;
 }
 
-/// Empty if it is not set, or the ranks must not have it.
-std::string inherited_value(const Job& job, const std::string& name) {
-  const bool is_unset = std::find(job.unset.begin(), job.unset.end(), name) != job.unset.end();
-  return is_unset ? "" : environment_value(name.c_str());
-}
-
 void write_command(const Launcher& launcher, const Job& job, const fs::path& folder) {
   Variables env = job.env;
   // A local launcher runs without these, but a user's program may read them.
@@ -91,6 +85,11 @@ bool may_isolate(const Launcher& launcher, const Job& job, const fs::path& folde
 }
 
 }  // namespace
+
+std::string inherited_value(const Job& job, const std::string& name) {
+  const bool is_unset = std::find(job.unset.begin(), job.unset.end(), name) != job.unset.end();
+  return is_unset ? "" : environment_value(name.c_str());
+}
 
 fs::path loadable_name(const fs::path& preload, const fs::path& folder) {
   if (preload.string().find_first_of(" :") == std::string::npos) return preload;

@@ -43,6 +43,9 @@ class RunningJob {
 /// Runs a job to its end. Throws Interrupted.
 Evidence launch(const Launcher& launcher, const Job& job, const fs::path& folder);
 
+/// What the ranks inherit of a variable of ours. Empty if it is not set, or the job unsets it.
+std::string inherited_value(const Job& job, const std::string& name);
+
 /// The name under which the ranks load a preload: LD_PRELOAD cannot hold a space or a colon.
 fs::path loadable_name(const fs::path& preload, const fs::path& folder);
 

@@ -93,7 +93,7 @@ struct Family {
   bool launcher_sets_yield = false;  ///< its own launcher sees to it, for a job that is alone
   /// Name the folder of shared-memory files, which a rank that dies leaves behind.
   Arguments window_folder_variables, transport_folder_variables;
-  /// The family's parts of the lists of these names in launch/family_data.h.
+  /// Each goes into the list of the same name in launch/family_data.h, which explains them.
   Arguments rank_variables, port_variables, allocation_variables, session_folder_variables,
       shared_memory_prefixes;
 

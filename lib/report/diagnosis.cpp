@@ -48,7 +48,8 @@ std::vector<Section> empty_sections() {
 
 bool is_anomaly(const Section& section) { return section.count > 0 && !section.is_warning; }
 
-/// H1 and H2 break no rule of MPI, and so neither cause an anomaly nor follow from one.
+/// Whether the section takes part in the search for the first cause. H1 and H2 do not: they break
+/// no rule of MPI, and so neither cause an anomaly nor follow from one.
 bool has_a_cause(const Diagnosis& diagnosis, const Section& section) {
   return is_anomaly(section) && &section != &diagnosis[Topic::h1] &&
          &section != &diagnosis[Topic::h2];

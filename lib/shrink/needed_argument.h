@@ -5,20 +5,20 @@
 // trigger can be taken away unnoticed. What gives that away is a contradiction: the failure was
 // seen to need an argument, such as mode=nonblocking, and later does without it. The search then
 // goes back to where the need was shown. From there on a candidate counts only if it passes
-// without that argument. That doubles the launches,
-// but only in a search that has met such a contradiction. Internal to this room.
+// without that argument. That doubles the launches, but only in a search that has met such a
+// contradiction. Internal to this room.
 #pragma once
 
 #include "shrink/shrink.h"
 
 namespace mpirepro {
 
-/// An argument without which the best case of the time has passed.
+/// An argument that the failure needs: a best case passed when it was taken away.
 struct NeededArgument {
   const Operation* op;
   std::string_view key;
-  Failing shown_in;
-  std::size_t history = 0;  ///< its length at that time
+  Failing shown_in;         ///< that best case
+  std::size_t history = 0;  ///< the length of the search's history at that time
   bool is_tested_each_time = false;
 
   /// Whether the case makes such a step, but nowhere with the argument.

@@ -14,22 +14,22 @@ std::set<int> ladder(int failing, int below) {
 
 void minimise(std::int64_t value, std::int64_t least,
               const std::function<bool(std::int64_t)>& works) {
-  std::int64_t passes = least - 1;
-  while (passes < 2 && passes + 1 < value) {
-    if (works(++passes)) return;
+  std::int64_t too_small = least - 1;
+  while (too_small < 2 && too_small + 1 < value) {
+    if (works(++too_small)) return;
   }
-  if (value - passes <= 1) return;
+  if (value - too_small <= 1) return;
   if (works(value - 1)) {
     --value;
   } else {
     // It may have to be a multiple of something.
     const std::int64_t start = value;
-    while (value / 2 > passes && works(value / 2)) value /= 2;
+    while (value / 2 > too_small && works(value / 2)) value /= 2;
     if (value == start) return;
   }
-  while (value - passes > 1) {
-    const std::int64_t middle = passes + (value - passes) / 2;
-    (works(middle) ? value : passes) = middle;
+  while (value - too_small > 1) {
+    const std::int64_t middle = too_small + (value - too_small) / 2;
+    (works(middle) ? value : too_small) = middle;
   }
 }
 

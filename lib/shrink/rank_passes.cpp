@@ -128,13 +128,13 @@ void close_rank_gaps(Search& search) {
   // Further up, look for where the run of failing sizes that holds the best one begins.
   const std::set<int> rungs = ladder(0, ranks);
   for (const int stride : {1, 2}) {
-    int passes = std::max(exhaustive, rungs.empty() ? 0 : *rungs.rbegin());
+    int too_few = std::max(exhaustive, rungs.empty() ? 0 : *rungs.rbegin());
     if (search.best().ranks - stride <= exhaustive || !fails(search.best().ranks - stride))
       continue;
-    while (search.best().ranks - passes > stride) {
-      const int middle =
-          search.best().ranks - std::max((search.best().ranks - passes) / (2 * stride), 1) * stride;
-      if (!fails(middle)) passes = middle;
+    while (search.best().ranks - too_few > stride) {
+      const int middle = search.best().ranks -
+                         std::max((search.best().ranks - too_few) / (2 * stride), 1) * stride;
+      if (!fails(middle)) too_few = middle;
     }
     return;
   }

@@ -8,6 +8,7 @@
 namespace mpirepro {
 namespace {
 
+/// In small collectives. Making and freeing a named object counts as several.
 std::int64_t work_of(const std::vector<Step>& steps) {
   constexpr std::int64_t life_of_an_object = 10;
   std::int64_t work = 0;

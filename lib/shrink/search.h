@@ -70,7 +70,7 @@ class Search {
 
  private:
   struct Checkpoint {
-    std::size_t history = 0;
+    std::size_t history = 0;  ///< the length of `history_`
     Failing best;
     std::int64_t work = 0;
   };
@@ -86,8 +86,11 @@ class Search {
   void adopt(const Case& c, std::int64_t loop, const Verdict& failure);
   /// Whether the failing candidate needs all that the failure has been seen to need.
   bool has_same_needs(const Case& candidate);
+  /// Puts the best in a longer loop. False if none makes it fail nearly every time.
   bool raise_rate();
+  /// The best was a fluke: goes back to `trusted_`.
   void disown_best();
+  /// A launch in which the original fails as `other` does, if it can; see `rival`.
   std::optional<Verdict> other_failure_of_original(const Failure& other);
 
   Executor& executor_;
@@ -96,7 +99,7 @@ class Search {
   Failing best_;
   std::vector<Failing> history_;               ///< as they were launched, in their loops
   std::map<std::string, Estimate> estimates_;  ///< by the text of the launched case
-  Checkpoint trusted_;
+  Checkpoint trusted_;                         ///< the last best that was not taken for a fluke
   std::vector<NeededArgument> needs_;
   std::optional<std::size_t> contradicted_;  ///< one of those, until `undo_slip`
   bool has_met_others_ = false;              ///< some launch has failed in another way

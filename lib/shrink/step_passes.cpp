@@ -123,7 +123,7 @@ void delete_steps(Search& search) {
         return !spared && number < end && number >= end - chunk;
       });
       c = repair(std::move(c));
-      // Only singly may an unused declaration be what matters.
+      // An unused declaration may be what fails, so it stays when steps are deleted one by one.
       if (chunk > 1)
         c = without_unused(std::move(c),
                            failing < 0 ? "" : name_in(step_at(search.best(), failing)));

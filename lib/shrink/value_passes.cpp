@@ -102,7 +102,7 @@ void stop_at_failing_iteration(Search& search) {
 }  // namespace
 
 void restore_defaults(Search& search) {
-  // First all the trimmings at once.
+  // First the optional arguments that seldom matter, all at once.
   Case plain = search.best();
   for (Step* step : all_steps(plain)) {
     for (const std::string_view key :
@@ -200,12 +200,13 @@ void plainer_declarations(Search& search) {
     Step& step = *all_steps(c)[number];
     const Step original = step;
     if (step.op->declares == Space::none || step.op->subject == Space::none) continue;
-    // The table has a kind's plainest first. Windows have two that are plain.
-    int left = step.op->declares == Space::win ? 2 : 1;
-    for (const Operation* op = operations().data(); op < original.op && left > 0; ++op) {
+    // The table of operations lists the plainest way to declare each kind of object first. For
+    // windows the first two are tried.
+    int tries_left = step.op->declares == Space::win ? 2 : 1;
+    for (const Operation* op = operations().data(); op < original.op && tries_left > 0; ++op) {
       if (op->declares != original.op->declares) continue;
       step = with_operation(original, *op);
-      left = search.offer(c) ? 0 : left - 1;
+      tries_left = search.offer(c) ? 0 : tries_left - 1;
     }
   }
 }

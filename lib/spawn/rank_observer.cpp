@@ -103,11 +103,11 @@ void RankObserver::add_process(Look& look, pid_t process, Part part) const {
 void RankObserver::add_watched_process(Look& look) const {
   using Role = ThreadTable::Role;
   const ThreadTable table = record_.threads;
+  // A stranger is a thread of the program that has never called MPI.
   const bool strangers_matter =
       record_.in_call == 0 || table.has_concurrent_calls != 0 ||
       std::any_of(table.entries.begin(), table.entries.end(),
                   [](const auto& entry) { return entry.id != 0 && entry.role == Role::callback; });
-  // A stranger is a thread of the program that has never called MPI.
   add_process(look, table.process, strangers_matter ? Part::program : Part::bystander);
   for (const ThreadTable::Entry& entry : table.entries) {
     const auto found = look.threads.find(entry.id);

@@ -121,7 +121,7 @@ void kill_descendants() {
   } while (::wait(nullptr) > 0);
 }
 
-/// A setting of the user's own holds.
+/// A variable that the user has set keeps its value.
 void set_defaults(const std::vector<std::string>& names, const fs::path& value) {
   for (const std::string& name : names) ::setenv(name.c_str(), value.c_str(), 0);
 }

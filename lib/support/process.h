@@ -19,7 +19,8 @@ using Arguments = std::vector<std::string>;
 Variables current_environment();
 /// Empty when it is not set.
 std::string environment_value(const char* name);
-/// Searches PATH unless the name has a slash. Links are kept: MPI's wrappers go by their own name.
+/// Searches PATH unless the name has a slash. Links are not resolved, because an MPI's wrapper
+/// behaves according to the name that it is called by.
 std::optional<fs::path> find_program(const std::string& name);
 int usable_cores();
 

@@ -55,7 +55,7 @@ Monitor::Monitor(std::string command, fs::path log, std::function<void(const std
     degrade(fmt::format("cannot open {}: {}", log_path_.string(), std::strerror(errno)));
     return;
   }
-  // A device or a pipe has no "beside".
+  // The ranks' markers go in a folder beside the log, so a device or a pipe gets none.
   std::error_code error;
   const fs::path file = fs::canonical(log_path_, error);
   if (!fs::is_regular_file(file, error)) return;

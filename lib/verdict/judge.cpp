@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstring>
 #include <map>
@@ -192,17 +193,46 @@ std::optional<Verdict> told_by_launcher(const Evidence& evidence) {
                  .output = printed->excerpt};
 }
 
+template <typename Test>
+std::ptrdiff_t count_ranks(const Evidence& evidence, const Test& test) {
+  return std::ranges::count_if(evidence.started, test, &RankEvidence::record);
+}
+
+/// For a job that stalled or timed out, with all its ranks started and none failed.
+Verdict judge_unended(const Evidence& evidence) {
+  using Ending = Evidence::Ending;
+  const bool is_starting =
+      count_ranks(evidence, [&](const RankRecord& r) {
+        return r.phase == Phase::starting && (evidence.is_marked() || r.in_call != 0);
+      }) > 0;
+  const bool is_silent =
+      evidence.kind == JobKind::command && evidence.ending == Ending::stalled &&
+      count_ranks(evidence, [](const RankRecord& r) { return r.in_call != 0; }) == 0;
+  if (!evidence.activities.empty())
+    return inconclusive(
+        fmt::format("the job had not ended after {:.1f} s, but is not known to hang: {}",
+                    evidence.seconds, evidence.activities));
+  if ((evidence.kind == JobKind::reproducer && evidence.ending == Ending::stalled) || is_silent)
+    return {Outcome::fail,
+            {symptom::Hang{}, "", "no progress"},
+            fmt::format("still running after {:.0f} s", evidence.seconds)};
+  if (is_starting) {
+    return inconclusive(
+        fmt::format("MPI_Init had not returned on every rank after {:.0f} s", evidence.seconds),
+        evidence.launcher_output);
+  }
+  if (evidence.ending == Ending::stalled) return hang(evidence);
+  return inconclusive(fmt::format(
+      "the job was still making progress after {:.1f} s; raise --timeout", evidence.seconds));
+}
+
 Verdict decide(const Evidence& evidence) {
   using Ending = Evidence::Ending;
   if (auto broken = broken_setup(evidence)) return *broken;
   if (auto declined = declined_by_reproducer(evidence)) return *declined;
   if (evidence.telltale)
     return {Outcome::fail, {symptom::WrongOutput{}, "", "the output matches"}, *evidence.telltale};
-  const auto count = [&](const auto& test) {
-    return std::count_if(evidence.started.begin(), evidence.started.end(),
-                         [&](const RankEvidence& r) { return test(r.record); });
-  };
-  const auto finished = count([&](const RankRecord& r) {
+  const auto finished = count_ranks(evidence, [&](const RankRecord& r) {
     return r.termination == RankRecord::Termination::exit && r.status == 0 &&
            (!evidence.is_marked() || r.phase == Phase::finished);
   });
@@ -232,31 +262,8 @@ Verdict decide(const Evidence& evidence) {
                                     counted(evidence.ranks, "rank")),
                         evidence.launcher_output);
   }
-  if (evidence.ending == Ending::stalled || evidence.ending == Ending::timed_out) {
-    const bool is_starting =
-        count([&](const RankRecord& r) {
-          return r.phase == Phase::starting && (evidence.is_marked() || r.in_call != 0);
-        }) > 0;
-    const bool is_silent = evidence.kind == JobKind::command &&
-                           evidence.ending == Ending::stalled &&
-                           count([](const RankRecord& r) { return r.in_call != 0; }) == 0;
-    if (!evidence.activities.empty())
-      return inconclusive(
-          fmt::format("the job had not ended after {:.1f} s, but is not known to hang: {}",
-                      evidence.seconds, evidence.activities));
-    if ((evidence.kind == JobKind::reproducer && evidence.ending == Ending::stalled) || is_silent)
-      return {Outcome::fail,
-              {symptom::Hang{}, "", "no progress"},
-              fmt::format("still running after {:.0f} s", evidence.seconds)};
-    if (is_starting) {
-      return inconclusive(
-          fmt::format("MPI_Init had not returned on every rank after {:.0f} s", evidence.seconds),
-          evidence.launcher_output);
-    }
-    if (evidence.ending == Ending::stalled) return hang(evidence);
-    return inconclusive(fmt::format(
-        "the job was still making progress after {:.1f} s; raise --timeout", evidence.seconds));
-  }
+  if (evidence.ending == Ending::stalled || evidence.ending == Ending::timed_out)
+    return judge_unended(evidence);
   // A launcher may kill the ranks before their own endings are recorded.
   if (auto told = told_by_launcher(evidence)) return *told;
   for (const RankEvidence& rank : evidence.started) {
