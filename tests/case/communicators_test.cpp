@@ -164,12 +164,6 @@ TEST(Communicators, MpisNamesKeepTheirMeaning) {
   EXPECT_TRUE(on_five_ranks("comm c = MPI_Comm_idup world").steps[0].is_request());
 }
 
-TEST(Communicators, TheExampleIsValidAsItIsPrinted) {
-  const std::string text = read_file(TESTS_FOLDER "/case/communicators.mpir");
-  EXPECT_NO_THROW(lower(parse_case(text), {}));
-  EXPECT_EQ(parse_case(print_case(parse_case(text))), parse_case(text));
-}
-
 TEST(Communicators, TheExampleIsRepairedAndLoweredAtAnySizeAndOnAnySubject) {
   const Case example = parse_case(read_file(TESTS_FOLDER "/case/communicators.mpir"));
   std::vector<std::string> names = {"world", "self"};

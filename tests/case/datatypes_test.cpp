@@ -12,7 +12,6 @@
 #include "case/text.h"
 #include "emit/emit.h"
 #include "model/lower.h"
-#include "support/files.h"
 #include "support/text.h"
 
 namespace mpirepro {
@@ -22,7 +21,7 @@ using Offsets = std::vector<std::int64_t>;
 
 Case datatype_case(const std::string& body) { return parse_case("mpir 1\nranks 4\n" + body); }
 
-/// Of the last step.
+/// The layout of the datatype that the last step declares.
 Layout layout_of(const std::string& body) {
   const Case c = datatype_case(body);
   return analyse(c).steps.back().declared->layout;
@@ -201,12 +200,6 @@ TEST(Datatypes, OfMoreThanAnIntOfElementsGetWideCounters) {
                            "for (long long i = 0; i < 3000000000LL; i++)", "element %lld"})
     EXPECT_TRUE(includes(source, line)) << source;
   EXPECT_FALSE(includes(c_for("bcast world count=1000"), "long long"));
-}
-
-TEST(Datatypes, OfTheExampleAreValidAndPrintAsTheyRead) {
-  const Case c = parse_case(read_file(fs::path(TESTS_FOLDER) / "case/datatypes.mpir"));
-  EXPECT_NO_THROW(lower(c, {}));
-  EXPECT_EQ(parse_case(print_case(c)), c);
 }
 
 }  // namespace

@@ -1,8 +1,7 @@
 // The rules for windows whose synchronisation the case spells out, and what their oracle checks.
 #include <gtest/gtest.h>
 
-#include <fstream>
-#include <sstream>
+#include <algorithm>
 
 #include "case/one_sided.h"
 #include "case/text.h"
@@ -196,14 +195,6 @@ TEST(Epochs, StayWithinTheLimitOnWorkAtScale) {
   EXPECT_TRUE(
       is_valid(window_case("win_lock_all w;fetch_and_op w target=0 sync=open;win_unlock_all w",
                            "create world", 12'000)));
-}
-
-TEST(Epochs, TheExampleIsValidAndPrintsBack) {
-  std::stringstream text;
-  text << std::ifstream(TESTS_FOLDER "/case/one_sided.mpir").rdbuf();
-  const Case c = parse_case(text.str());
-  EXPECT_EQ(objection_to(c), "");
-  EXPECT_EQ(parse_case(print_case(c)), c);
 }
 
 }  // namespace

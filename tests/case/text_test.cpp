@@ -8,6 +8,7 @@
 #include "case/analysis.h"
 #include "case/limits.h"
 #include "case/order.h"
+#include "model/lower.h"
 #include "support/files.h"
 #include "support/random_case.h"
 #include "support/text.h"
@@ -58,6 +59,7 @@ TEST(CaseText, TheExamplesAreLegalAndHaveEveryOperation) {
   for (const fs::path& file : files_in(TESTS_FOLDER "/case", ".mpir")) {
     const Case c = parse_case(read_file(file), file);
     EXPECT_NO_THROW(validate(c)) << file;
+    EXPECT_NO_THROW(lower(c, {})) << file;
     EXPECT_EQ(parse_case(print_case(c)), c) << file;
     for (const Step* step : all_steps(c)) missing.erase(step->op->name);
   }

@@ -31,10 +31,6 @@ Answer answer_of(FakeExecutor& mpi, const std::string& name) {
   return check::try_entries(mpi, {entry_named(name)}, quiet).at(0);
 }
 
-Rule in_call(const char* name, const Failure& failure) {
-  return fails_if(failure, [name](const FakeCall& call) { return call.step.is(name); });
-}
-
 TEST(Catalogue, HasEachKeptTestAsItsScriptAndTheManualHaveIt) {
   std::set<std::string> folders, names;
   for (const auto& folder : fs::directory_iterator(TESTS_FOLDER "/regressions")) {
@@ -59,25 +55,25 @@ TEST(Catalogue, HasEachKeptTestAsItsScriptAndTheManualHaveIt) {
 }
 
 TEST(Trials, GoByTheRunAndNotByTheVersion) {
-  FakeExecutor listed(in_call("bcast", fake::wrong));
+  FakeExecutor listed(fails_in("bcast", fake::wrong));
   listed.machine.traits.version = entry_named("max-uint8").affected.at(0);
   EXPECT_EQ(answer_of(listed, "max-uint8").state, Answer::State::passes);
-  FakeExecutor unlisted(in_call("allreduce", fake::wrong));
+  FakeExecutor unlisted(fails_in("allreduce", fake::wrong));
   EXPECT_EQ(answer_of(unlisted, "max-uint8").state, Answer::State::fails);
 }
 
 TEST(Trials, SkipWhatTheLibraryLacksWithTheReason) {
-  FakeExecutor mpi(in_call("allgather", fake::wrong));
+  FakeExecutor mpi(fails_in("allgather", fake::wrong));
   EXPECT_EQ(answer_of(mpi, "allgather-init").detail, "it has no persistent collectives");
   EXPECT_EQ(answer_of(mpi, "allgather-recexch-gaps").state, Answer::State::skipped);
   mpi.add_algorithms("allgather", "MPIR_CVAR_ALLGATHER_INTRA_ALGORITHM", {"recexch_halving"});
   EXPECT_EQ(answer_of(mpi, "allgather-recexch-gaps").state, Answer::State::fails);
-  mpi.rule = in_call("allgather", {symptom::Assertion{"recexch.c"}, "", "assertion in recexch.c"});
+  mpi.rule = fails_in("allgather", {symptom::Assertion{"recexch.c"}, "", "assertion in recexch.c"});
   EXPECT_TRUE(includes(answer_of(mpi, "allgather-recexch-gaps").detail, "declines"));
 }
 
 TEST(Trials, BlameNoLibraryForWhatAnEmptyProgramShowsToo) {
-  FakeExecutor mpi(in_call("bcast", fake::wrong));
+  FakeExecutor mpi(fails_in("bcast", fake::wrong));
   mpi.before_launch = [](const Subject& subject) {
     return std::holds_alternative<Program>(subject)
                ? std::optional(Verdict{Outcome::fail, fake::overflow})
@@ -97,7 +93,7 @@ TEST(Trials, CallACrashThatDoesNotComeAgainNeitherAFailureNorAPass) {
 }
 
 TEST(Trials, LetNoLaterPassTakeBackWrongData) {
-  FakeExecutor mpi(in_call("bcast", fake::wrong));
+  FakeExecutor mpi(fails_in("bcast", fake::wrong));
   std::deque<Verdict> verdicts = {
       {Outcome::pass}, {.detail = "lost"}, {Outcome::fail, fake::wrong}};
   mpi.before_launch = [&](const Subject&) {
@@ -111,7 +107,7 @@ TEST(Trials, LetNoLaterPassTakeBackWrongData) {
 }
 
 TEST(Trials, SkipAFailureThatTheUsersForcedAlgorithmExcuses) {
-  FakeExecutor mpi(in_call("reduce_scatter_block", fake::wrong));
+  FakeExecutor mpi(fails_in("reduce_scatter_block", fake::wrong));
   mpi.machine.inherited = {
       {"MPIR_CVAR_REDUCE_SCATTER_BLOCK_INTRA_ALGORITHM", "pairwise", Setting::Source::environment}};
   EXPECT_TRUE(includes(answer_of(mpi, "reduce-scatter-ordered-gaps").detail, "disputed"));
@@ -122,12 +118,12 @@ TEST(Trials, TakeASlowProgramForNoHang) {
       fails_if(fake::hang, [](const FakeCall& call) { return call.program != nullptr; }));
   EXPECT_EQ(answer_of(mpi, "sibling-windows").state, Answer::State::passes);
   EXPECT_EQ(answer_of(mpi, "bcast-empty-type-hang").state, Answer::State::skipped);
-  mpi.rule = in_call("bcast", fake::hang);
+  mpi.rule = fails_in("bcast", fake::hang);
   EXPECT_EQ(answer_of(mpi, "bcast-empty-type-hang").state, Answer::State::fails);
 }
 
 TEST(Trials, OfferSettingsOnlyWhereTheyCure) {
-  FakeExecutor mpi(in_call("reduce", fake::crash_in("")));
+  FakeExecutor mpi(fails_in("reduce", fake::crash_in("")));
   EXPECT_FALSE(answer_of(mpi, "reduce-in-place").is_cured);
   mpi.rule = fails_if(fake::crash_in(""), [](const FakeCall& call) {
     return !call.env.contains("MPIR_CVAR_REDUCE_INTRA_ALGORITHM");
@@ -168,7 +164,7 @@ TEST(Label, NeedsTheTagsTheSymptomAndALibraryThatHasTheBug) {
 
 class Results : public ::testing::Test {
  protected:
-  /// Of a library with a bug in that call.
+  /// The result of checking a library that has a bug in `call`.
   static Document result_with(const char* call, const std::string& version,
                               const std::optional<check::Baseline>& baseline = {}) {
     FakeExecutor mpi(fails_if(
@@ -200,7 +196,7 @@ TEST_F(Results, FailOnlyForABugThatTheBaselineLacks) {
 }
 
 TEST_F(Results, AreInconclusiveIfNothingCouldBeTried) {
-  FakeExecutor mpi(in_call("bcast", fake::wrong));
+  FakeExecutor mpi(fails_in("bcast", fake::wrong));
   mpi.before_launch = [&](const Subject&) {
     return mpi.launches.size() == 1 ? Verdict{Outcome::pass}
                                     : Verdict{.detail = "the disk is full"};

@@ -15,7 +15,8 @@ class Instrumented : public OnMpi {
     REQUIRE_PROGRAM("clang");
   }
 
-  /// The flags of the user's must not take the place of those for coverage and lines.
+  /// Gives MPICHLIB_CFLAGS as a user might, which must not replace build-mpi's own flags for
+  /// coverage and line numbers.
   Outcome build(const std::string& source) {
     return shell(
         fmt::format("mpirepro build-mpi {} --prefix asan --configure=--with-mpi={} "
@@ -40,7 +41,7 @@ TEST_P(Instrumented, FuzzNamesTheLinesOfTwoStoresBehindExactCounts) {
   EXPECT_GT(run.json()["edges"], 0) << run;
   std::set<nlohmann::json> locations;
   for (const std::string& folder : run.json()["findings"].get<Arguments>())
-    locations.insert(nlohmann::json::parse(read_file(path(folder) / "finding.json"))["location"]);
+    locations.insert(read_json(folder + "/finding.json")["location"]);
   locations.erase(nlohmann::json());  // of a bug of the real MPI
   EXPECT_EQ(locations,
             (std::set<nlohmann::json>{line_of("the stack fault"), line_of("the heap fault")}))

@@ -20,7 +20,7 @@ class Claims : public InFolder {
     return shell(fmt::format("{} VALGRIND_OPTS=--skip mpirepro shrink {}", environment, arguments));
   }
   [[nodiscard]] nlohmann::json finding(const std::string& folder) const {
-    return nlohmann::json::parse(read_file(path(folder + "/finding.json")));
+    return read_json(folder + "/finding.json");
   }
   [[nodiscard]] nlohmann::json need_of(const std::string& folder, const std::string& name) const {
     const nlohmann::json settings = finding(folder)["settings"];

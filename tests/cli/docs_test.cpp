@@ -45,7 +45,7 @@ cat() { command cat "$@" >&2; }
   }
 
   [[nodiscard]] nlohmann::json finding(const std::string& folder) const {
-    return nlohmann::json::parse(read_file(path(folder + "/finding.json")));
+    return read_json(folder + "/finding.json");
   }
 };
 

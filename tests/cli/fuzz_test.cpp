@@ -29,8 +29,7 @@ TEST_P(Fuzzing, FindsAPlantedFaultOnceWithItsWorkaroundAndGoesOnFromItsFolder) {
   ASSERT_EQ(first.status, 3) << first;
   ASSERT_EQ(first.json()["findings"], nlohmann::json({"f/findings/allgather-wrong-result"}))
       << first;
-  const auto found =
-      nlohmann::json::parse(read_file(path("f/findings/allgather-wrong-result/finding.json")));
+  const auto found = read_json("f/findings/allgather-wrong-result/finding.json");
   EXPECT_EQ(found["ranks"], 2);
   EXPECT_EQ(found["steps"], 1);
   EXPECT_EQ(found["instruments"]["repro.c without the preloads"], "pass");

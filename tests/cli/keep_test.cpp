@@ -211,8 +211,7 @@ TEST_P(KeptTestOnOneMpi, ATestWithoutAKnownFailureHasThatOfItsReport) {
 }
 
 ON_BOTH_MPIS(KeptTest);
-INSTANTIATE_TEST_SUITE_P(, KeptTestOnOneMpi, ::testing::Values("mpich"),
-                         [](const auto& mpi) { return mpi.param; });
+ON_MPIS(KeptTestOnOneMpi, "mpich");
 
 class Keep : public InFolder {
  protected:

@@ -2,8 +2,6 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <thread>
-
 #include "launch/launch.h"
 #include "mpi/family.h"
 #include "mpi/installation.h"
@@ -26,12 +24,7 @@ class Programs : public OnMpi {
                        program);
   }
 
-  nlohmann::json ending() { return nlohmann::json::parse(read_file(path("run/watch.json"))); }
-
-  void await_no_survivors() {
-    for (const Stopwatch clock; !survivors().empty() && clock.seconds() < 30;)
-      std::this_thread::sleep_for(std::chrono::milliseconds(50));
-  }
+  nlohmann::json ending() { return read_json("run/watch.json"); }
 
   static constexpr const char* impatient = "--hang-after 0.4";
 };

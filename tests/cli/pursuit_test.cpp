@@ -20,7 +20,7 @@ class WatchShrink : public WithPrograms {
     WithPrograms::TearDown();
   }
 
-  /// Without --json.
+  /// The command line that watches ./solver. It has --json only if `options` do.
   static std::string line(const std::string& options, const std::string& mode = "") {
     return fmt::format("mpirepro watch --shrink --mpi {} --out run {} -- ./solver {}", mpi(),
                        options, mode);
@@ -29,9 +29,7 @@ class WatchShrink : public WithPrograms {
     build("pursuit/planted.c", "planted.so", "-shared -fPIC");
     return " --preload planted.so --env UCX_HANDLE_ERRORS=none";
   }
-  [[nodiscard]] nlohmann::json finding() const {
-    return nlohmann::json::parse(read_file(path("run/finding/finding.json")));
-  }
+  [[nodiscard]] nlohmann::json finding() const { return read_json("run/finding/finding.json"); }
   /// The ranks of each launch of the program.
   [[nodiscard]] Arguments launches() const { return split(read_file(path("launches")), "\n"); }
 };
@@ -194,8 +192,7 @@ TEST_P(WatchShrinkOnce, AFaultThatNeedsTwoNodesEndsOnTwoUnderSlurm) {
   EXPECT_EQ(launches(), Arguments{"3"});
 }
 
-INSTANTIATE_TEST_SUITE_P(, WatchShrinkOnce, ::testing::Values("mpich"),
-                         [](const auto& mpi) { return mpi.param; });
+ON_MPIS(WatchShrinkOnce, "mpich");
 
 }  // namespace
 }  // namespace mpirepro::testing

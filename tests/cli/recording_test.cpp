@@ -39,7 +39,8 @@ CallLog read_call_log(const fs::path& file) {
   static const std::regex beside_in_place(
       "^((?:I?|Neighbor_)(?:[Gg]ather|[Ss]catter|[Aa]ll[gt])\\S*.* -7) \\S+ \\S+");
   for (const std::string& line : split(read_file(file), "\n")) {
-    // To MPICH, 1 is MPI_STATUS_IGNORE.
+    // The log has -7 for a pointer that may be MPI_IN_PLACE. Open MPI's is 1, which to MPICH is
+    // MPI_STATUS_IGNORE, so the mark is not compared.
     const std::string call =
         replace_all(std::regex_replace(line, beside_in_place, "$1"), " -7", " 0");
     if (std::regex_match(call, only_prepares)) continue;
@@ -169,8 +170,7 @@ TEST_P(AwkwardRuns, OurArithmeticSetsOffNoTrapOfTheProgram) {
   EXPECT_EQ(watched_.status, 0) << watched_;
 }
 
-INSTANTIATE_TEST_SUITE_P(, AwkwardRuns, ::testing::Values("mpich"),
-                         [](const auto& mpi) { return mpi.param; });
+ON_MPIS(AwkwardRuns, "mpich");
 
 class RecordedBugs : public Recordings {
  protected:
@@ -205,8 +205,7 @@ TEST_P(RecordedBugs, ALateFaultIsReplayedWithoutWhatCameBefore) {
   EXPECT_TRUE(includes(minimal, "ranks 1\n") && !includes(minimal, "repeat")) << minimal;
 }
 
-INSTANTIATE_TEST_SUITE_P(, RecordedBugs, ::testing::Values("mpich"),
-                         [](const auto& mpi) { return mpi.param; });
+ON_MPIS(RecordedBugs, "mpich");
 
 }  // namespace
 }  // namespace mpirepro::testing

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <csignal>
-#include <thread>
 
 #include "support/with_mpi.h"
 #include "workloads/workloads.h"
@@ -22,8 +21,9 @@ TEST_P(Running, EveryWorkloadPassesOnOneToNineRanks) {
     const std::string name(workload.name);
     for (int ranks = 1; ranks <= 9; ++ranks) {
       ASSERT_EQ(shell(fmt::format("mpirepro new {} --ranks {} -o c.mpir", name, ranks)).status, 0);
-      const bool steers = mpi() == "openmpi" && meets_a_real_bug_of_open_mpi(name, ranks);
-      const Outcome run = command(steers ? "run c.mpir --env OMPI_MCA_osc=sm,pt2pt" : "run c.mpir");
+      const bool avoids_a_bug = mpi() == "openmpi" && meets_a_real_bug_of_open_mpi(name, ranks);
+      const Outcome run =
+          command(avoids_a_bug ? "run c.mpir --env OMPI_MCA_osc=sm,pt2pt" : "run c.mpir");
       EXPECT_EQ(run.status, 0) << name << " on " << ranks << ": " << run;
     }
   }
@@ -148,8 +148,7 @@ TEST_P(Running, NothingOutlivesAJobHoweverItEnds) {
                             "{} 1.5 mpirepro run c.mpir --mpi {}",
                             no_namespaces, signal, mpi()));
       EXPECT_EQ(ended.status, std::string(signal) == "INT" ? 3 : 128 + SIGKILL) << ended;
-      for (const Stopwatch clock; !survivors().empty() && clock.seconds() < 30;)
-        std::this_thread::sleep_for(std::chrono::milliseconds(50));
+      await_no_survivors();
       TearDown();
     }
     EXPECT_EQ(

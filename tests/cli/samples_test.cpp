@@ -21,7 +21,7 @@ namespace {
 struct Sample {
   std::string name, mpi;
   int ranks = 2;
-  std::string arguments = {}, environment = {}, right = {};
+  std::string arguments = {}, environment = {}, answer = {};
 };
 
 std::ostream& operator<<(std::ostream& stream, const Sample& sample) {
@@ -92,33 +92,33 @@ void expect_failure(const Outcome& run, const Sample& sample) {
 void expect_right_answer(const Outcome& run, const Sample& sample) {
   SCOPED_TRACE(run);
   const nlohmann::json report = run.json();
-  if (sample.right == "clean") {
+  if (sample.answer == "clean") {
     EXPECT_EQ(run.status, 0);
     EXPECT_EQ(report.at("outcome"), "pass");
     EXPECT_EQ(report.at("ranks_watched"), sample.ranks);
     expect_cleared(report, "library");
     expect_cleared(report, "program");
-  } else if (sample.right == "no-anomaly") {
+  } else if (sample.answer == "no-anomaly") {
     EXPECT_TRUE(run.status == 0 || run.status == 3);
     EXPECT_NE(report.at("outcome"), "fail");
     EXPECT_EQ(report.at("blame"), nullptr);
-  } else if (sample.right == "program") {
+  } else if (sample.answer == "program") {
     expect_failure(run, sample);
     EXPECT_EQ(report.at("blame"), "program");
     expect_cleared(report, "library");
     EXPECT_TRUE(includes(findings_in(report), sample.name + ".c:"));
-  } else if (sample.right == "not-library") {
+  } else if (sample.answer == "not-library") {
     expect_cleared(report, "library");
-  } else if (sample.right == "fails") {
+  } else if (sample.answer == "fails") {
     expect_failure(run, sample);
-  } else if (sample.right == "fails-not-library") {
+  } else if (sample.answer == "fails-not-library") {
     expect_failure(run, sample);
     expect_cleared(report, "library");
-  } else if (sample.right == "fails-not-program") {
+  } else if (sample.answer == "fails-not-program") {
     expect_failure(run, sample);
     expect_cleared(report, "program");
   } else {
-    ADD_FAILURE() << "index.tsv has the unknown answer " << sample.right;
+    ADD_FAILURE() << "index.tsv has the unknown answer " << sample.answer;
   }
 }
 

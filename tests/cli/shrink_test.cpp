@@ -20,7 +20,8 @@ class Shrinking : public OnMpi {
 
   void expect_minimal(const std::string& fault, const std::string& kind, int ranks) {
     SCOPED_TRACE(fault);
-    // 50 ranks in a cylinder are too many for a test, so the gather is wider instead.
+    // negative-count needs 600 gathered bytes. With the workload's count of 3, that takes 50 ranks
+    // in one communicator, too many for a test, so the count is raised instead.
     const std::string widen = fault == "negative-count" ? "s/count=3 /count=25 /" : "";
     shell(fmt::format("sed '{}' big.mpir >input.mpir", widen));
     const Outcome shrunk = shrink_without_valgrind(

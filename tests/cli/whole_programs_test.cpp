@@ -188,11 +188,11 @@ TEST_P(WholePrograms, AFunctionWithoutARowIsCountedAndShown) {
 
 class PythonPrograms : public WholePrograms {};
 // Debian's mpi4py is built for Open MPI.
-INSTANTIATE_TEST_SUITE_P(, PythonPrograms, ::testing::Values("openmpi"),
-                         [](const auto& mpi) { return mpi.param; });
+ON_MPIS(PythonPrograms, "openmpi");
 
 TEST_P(PythonPrograms, AWrongGetIsNoticedAtItsLine) {
   if (shell("/usr/bin/python3 -c 'import mpi4py, numpy'").status != 0) {
+    // No program has this package's name, so this skips the test, or fails it in CI.
     REQUIRE_PROGRAM("python3-mpi4py");
   }
   // In one iteration the hub writes once. A Get that two writes overlap could not be judged.

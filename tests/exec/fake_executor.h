@@ -35,6 +35,11 @@ inline Rule fails_if(const Failure& failure, const std::function<bool(const Fake
   return [=](const FakeCall& call) { return test(call) ? std::optional(failure) : std::nullopt; };
 }
 
+/// A library in which every step of this operation fails.
+inline Rule fails_in(const char* operation, const Failure& failure) {
+  return fails_if(failure, [=](const FakeCall& call) { return call.step.is(operation); });
+}
+
 /// A library with both bugs.
 inline Rule either(const Rule& first, const Rule& second) {
   return [=](const FakeCall& call) {

@@ -13,7 +13,7 @@ class LongLived : public OnMpi {
 };
 
 TEST_P(LongLived, RanksOutliveWrongDataAndStartAgainAfterAnythingElse) {
-  planting("");
+  planting("");  // only to build faults.so
   Runner runner(find_mpi(mpi()), {{path("faults.so")}});
   Sessions sessions(runner);
   const std::string wrong = "env PLANTED_FAULT=after-allgather\n";

@@ -29,11 +29,8 @@ Diagnosis run_with(
   return diagnosis;
 }
 
-Rule in_step(const char* operation, const Failure& failure) {
-  return fails_if(failure, [=](const FakeCall& call) { return call.step.is(operation); });
-}
-
-/// Each ladder is a list of the bodies of its rungs.
+/// Each call of `record` takes the next of `ladders`: the bodies of the cases to replay, in order.
+/// `done` lists what the pursuit asked for.
 class FakeMeans : public Means {
  public:
   FakeMeans(Rule rule, std::deque<Arguments> ladders_)
@@ -92,7 +89,7 @@ class FakeMeans : public Means {
 };
 
 TEST(Pursuing, NothingIsLaunchedForACleanRunOrAProgramsMistake) {
-  FakeMeans means(in_step("allreduce", fake::wrong), {});
+  FakeMeans means(fails_in("allreduce", fake::wrong), {});
   Diagnosis clean("run", false, {});
   EXPECT_EQ(means.pursued(clean).end, PursuitEnd::nothing_to_follow);
   Diagnosis mistaken = run_with(Topic::mismatch, fake::hang, {Party::program});
@@ -101,7 +98,7 @@ TEST(Pursuing, NothingIsLaunchedForACleanRunOrAProgramsMistake) {
 }
 
 TEST(Pursuing, TheFirstRungThatShowsTheFailureIsShrunkAndSettlesTheBlame) {
-  FakeMeans means(in_step("allreduce", fake::wrong),
+  FakeMeans means(fails_in("allreduce", fake::wrong),
                   {{"barrier world", "allreduce world", "bcast world\nallreduce world"}});
   Diagnosis diagnosis = run_with(Topic::h3, wrong_sum);
   ASSERT_EQ(diagnosis.blame(), std::nullopt);
@@ -116,7 +113,7 @@ TEST(Pursuing, TheFirstRungThatShowsTheFailureIsShrunkAndSettlesTheBlame) {
 
 TEST(Pursuing, ARungWithAnotherBugIsPassedOver) {
   FakeMeans means(
-      either(in_step("allreduce", fake::wrong), in_step("bcast", fake::crash_in("MPI_Bcast"))),
+      either(fails_in("allreduce", fake::wrong), fails_in("bcast", fake::crash_in("MPI_Bcast"))),
       {{"bcast world", "allreduce world"}});
   Diagnosis diagnosis = run_with(Topic::h3, wrong_sum);
   const Pursuit pursuit = means.pursued(diagnosis);
@@ -125,7 +122,7 @@ TEST(Pursuing, ARungWithAnotherBugIsPassedOver) {
 }
 
 TEST(Pursuing, AnotherBugIsNeverTheFinding) {
-  FakeMeans means(in_step("bcast", fake::crash_in("MPI_Bcast")), {{"bcast world"}});
+  FakeMeans means(fails_in("bcast", fake::crash_in("MPI_Bcast")), {{"bcast world"}});
   Diagnosis diagnosis = run_with(Topic::h3, wrong_sum);
   const Pursuit pursuit = means.pursued(diagnosis);
   EXPECT_EQ(pursuit.end, PursuitEnd::command);
@@ -157,7 +154,7 @@ TEST(Pursuing, OnlyTheLastRungIsRepeatedForARareFailure) {
 }
 
 TEST(Pursuing, AFailingReplayIsFollowedButSettlesNothingAfterTheProgramsOwnCheck) {
-  FakeMeans means(in_step("allreduce", fake::wrong), {{"allreduce world", "bcast world"}});
+  FakeMeans means(fails_in("allreduce", fake::wrong), {{"allreduce world", "bcast world"}});
   Diagnosis diagnosis =
       run_with(Topic::crash, {.symptom = symptom::Exit{1}, .is_outside_mpi = true}, {});
   const Pursuit pursuit = means.pursued(diagnosis);
@@ -169,7 +166,7 @@ TEST(Pursuing, AFailingReplayIsFollowedButSettlesNothingAfterTheProgramsOwnCheck
 
 TEST(Pursuing, DamageInAnotherCallIsOnlyALead) {
   const Rule rule =
-      either(in_step("bcast", fake::crash_in("MPI_Bcast")), in_step("allgather", fake::heap));
+      either(fails_in("bcast", fake::crash_in("MPI_Bcast")), fails_in("allgather", fake::heap));
   FakeMeans both(rule, {{"bcast world", "allgather world"}});
   Diagnosis diagnosis = run_with(Topic::crash, fake::crash_in("MPI_Allgather"));
   Diagnosis unsettled = diagnosis;
@@ -183,7 +180,7 @@ TEST(Pursuing, DamageInAnotherCallIsOnlyALead) {
 }
 
 TEST(Pursuing, AReplayThatMisusesMpiSettlesNothing) {
-  FakeMeans means(in_step("get", fake::crash_in("MPI_Get")),
+  FakeMeans means(fails_in("get", fake::crash_in("MPI_Get")),
                   {{"win w = create world type=double count=2\nget w target=prev at=5000 unsafe"}});
   Diagnosis diagnosis = run_with(Topic::crash, fake::crash_in("MPI_Get"));
   EXPECT_TRUE(means.pursued(diagnosis).came_along());
@@ -191,7 +188,7 @@ TEST(Pursuing, AReplayThatMisusesMpiSettlesNothing) {
 }
 
 TEST(Pursuing, ARunThatCannotBeRecordedIsRecordedAgainOnItsFewestRanks) {
-  FakeMeans means(in_step("allreduce", fake::wrong), {{}, {"allreduce world"}});
+  FakeMeans means(fails_in("allreduce", fake::wrong), {{}, {"allreduce world"}});
   means.fewest = 3;
   Diagnosis diagnosis = run_with(Topic::h3, wrong_sum);
   EXPECT_EQ(means.pursued(diagnosis).end, PursuitEnd::reproducer);
@@ -202,7 +199,7 @@ TEST(Pursuing, ARunThatCannotBeRecordedIsRecordedAgainOnItsFewestRanks) {
 }
 
 TEST(Pursuing, ASecondRunThatFailsInAnotherWayIsNotRecorded) {
-  FakeMeans means(in_step("bcast", fake::crash_in("MPI_Bcast")), {{}, {"bcast world"}});
+  FakeMeans means(fails_in("bcast", fake::crash_in("MPI_Bcast")), {{}, {"bcast world"}});
   means.fewest = 3;
   means.second_run = run_with(Topic::crash, fake::crash_in("MPI_Bcast"));
   Diagnosis diagnosis = run_with(Topic::h3, wrong_sum);
@@ -214,20 +211,20 @@ TEST(Pursuing, ASecondRunThatFailsInAnotherWayIsNotRecorded) {
 
 TEST(Pursuing, ItSaysWhyThereIsNoC) {
   Diagnosis diagnosis = run_with(Topic::h3, wrong_sum);
-  FakeMeans of_files(in_step("allreduce", fake::wrong), {{"barrier world"}});
+  FakeMeans of_files(fails_in("allreduce", fake::wrong), {{"barrier world"}});
   of_files.caveat = "A case has no MPI-IO.";
   const Pursuit pursuit = of_files.pursued(diagnosis);
   EXPECT_EQ(pursuit.why_no_c, of_files.caveat);
   EXPECT_FALSE(pursuit.next_steps.empty());
 
-  FakeMeans unproven(in_step("allreduce", fake::wrong), {{"allreduce world"}});
+  FakeMeans unproven(fails_in("allreduce", fake::wrong), {{"allreduce world"}});
   unproven.proves = false;
   EXPECT_TRUE(includes(unproven.pursued(diagnosis).why_no_c, "no C program made from it"));
   EXPECT_EQ(diagnosis.blame(), std::nullopt);
 }
 
 TEST(Pursuing, ASpentBudgetEndsItBeforeTheSecondRun) {
-  FakeMeans means(in_step("allreduce", fake::wrong), {{}, {"allreduce world"}});
+  FakeMeans means(fails_in("allreduce", fake::wrong), {{}, {"allreduce world"}});
   means.fewest = 3;
   means.runs_out = true;
   Diagnosis diagnosis = run_with(Topic::h3, wrong_sum);

@@ -1,4 +1,4 @@
-// Each test asserts the exact minimum, and the launches that it took to get there.
+// The search on the fake executor. Most tests assert the exact minimum, and the launches it took.
 #include "shrink/shrink.h"
 
 #include <gtest/gtest.h>

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <fstream>
 #include <sstream>
+#include <thread>
 
 namespace mpirepro::testing {
 namespace {
@@ -61,6 +62,11 @@ std::vector<int> InFolder::survivors() const {
   return found;
 }
 
+void InFolder::await_no_survivors() const {
+  for (const Stopwatch clock; !survivors().empty() && clock.seconds() < 30;)
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+}
+
 Outcome InFolder::shell(const std::string& command) {
   const Captured result =
       capture({"bash", "-c", fmt::format("cd \"$TEST_FOLDER\" && {{ {}\n}} 2>stderr", command)},
@@ -70,6 +76,10 @@ Outcome InFolder::shell(const std::string& command) {
 
 void InFolder::write_case(const std::string& name, int ranks, const std::string& body) const {
   write_file(path(name), fmt::format("mpir 1\nranks {}\n{}\n", ranks, body));
+}
+
+nlohmann::json InFolder::read_json(const fs::path& file) const {
+  return nlohmann::json::parse(read_file(path(file)));
 }
 
 void OnMpi::SetUp() {

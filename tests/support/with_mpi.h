@@ -35,9 +35,12 @@ class InFolder : public ::testing::Test {
   Outcome shell(const std::string& command);
   [[nodiscard]] fs::path path(const std::string& name) const { return folder_.path() / name; }
   void write_case(const std::string& name, int ranks, const std::string& body) const;
+  [[nodiscard]] nlohmann::json read_json(const fs::path& file) const;
   [[nodiscard]] Variables environment() const;
   /// The processes that the test started and that are still alive.
   [[nodiscard]] std::vector<int> survivors() const;
+  /// Gives those processes up to 30 s to end.
+  void await_no_survivors() const;
 
  private:
   ScratchFolder folder_;
@@ -56,8 +59,10 @@ class OnMpi : public InFolder, public ::testing::WithParamInterface<const char*>
   std::string planting(const std::string& fault);
 };
 
-#define ON_BOTH_MPIS(suite)                                                \
-  INSTANTIATE_TEST_SUITE_P(, suite, ::testing::Values("openmpi", "mpich"), \
+/// Runs each test of an OnMpi suite once on each of these MPIs, as `Suite.Test/mpich`.
+#define ON_MPIS(suite, ...)                                         \
+  INSTANTIATE_TEST_SUITE_P(, suite, ::testing::Values(__VA_ARGS__), \
                            [](const auto& mpi) { return mpi.param; })
+#define ON_BOTH_MPIS(suite) ON_MPIS(suite, "openmpi", "mpich")
 
 }  // namespace mpirepro::testing

@@ -98,14 +98,18 @@ void expect_damage_to_accuse_nobody(const fs::path& folder) {
     std::size_t at = 0;
     do at = random() % (round % 3 == 0 ? sizeof(Header) : bytes.size());
     while (bytes[at] == 0 && round % 3 != 0);
-    if (round % 6 == 1) bytes.resize(at);
-    if (round % 6 != 1) bytes[at] = static_cast<char>(bytes[at] ^ 1 << random() % 8);
+    const bool is_cut = round % 6 == 1;
+    if (is_cut) {
+      bytes.resize(at);
+    } else {
+      bytes[at] = static_cast<char>(bytes[at] ^ 1 << random() % 8);
+    }
     write_file(trace, bytes);
     const Diagnosis diagnosis = diagnose_run(folder, {});
     EXPECT_NE(diagnosis.outcome(), Outcome::fail) << "at " << at << ": " << diagnosis.verdict();
     // A flip in a name, a statistic or the stale end of a reused segment changes no verdict.
     EXPECT_TRUE(diagnosis.outcome() == Outcome::inconclusive ||
-                (round % 6 != 1 && at >= sizeof(Header) && diagnosis.share_checked == 1))
+                (!is_cut && at >= sizeof(Header) && diagnosis.share_checked == 1))
         << "at " << at;
     noticed += diagnosis.outcome() == Outcome::inconclusive ? 1 : 0;
     write_file(trace, whole);
