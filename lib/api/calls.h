@@ -188,12 +188,13 @@ inline constexpr unsigned has_immediate = 1, has_request_form = 2, has_persisten
 inline constexpr unsigned local = 8;   ///< returns at once
 inline constexpr unsigned polls = 16;  ///< returns at once, and is called until something happens
 inline constexpr unsigned works = 32;  ///< may take long without waiting for a rank
-inline constexpr unsigned uses_files = 128;   ///< may wait for a rank, or for a file system
+inline constexpr unsigned uses_files = 128;  ///< may wait for a rank, or for a file system
+// Other properties.
 inline constexpr unsigned any_time = 64;      ///< allowed after MPI_Finalize
 inline constexpr unsigned byte_displs = 256;  ///< displacements are MPI_Aint in every form
 inline constexpr unsigned takes_callbacks = 512;
-inline constexpr unsigned is_scripted =
-    1024;  ///< a recording needs it, though it is `Other::plain`
+/// A recording needs the call, though its meaning is `Other::plain`.
+inline constexpr unsigned is_scripted = 1024;
 inline constexpr unsigned makes_graph = 2048;  ///< whose neighbours only the library can list
 }  // namespace trait
 
@@ -255,7 +256,7 @@ struct Call {
     using enum Collective;
     return is(allgather, alltoall, allreduce) || (is(reduce_scatter) && !varies());
   }
-  /// All ranks of the communicator or window make the call, in the same order as its other such.
+  /// All ranks of the communicator or window make the call, and make such calls in one order.
   [[nodiscard]] constexpr bool is_sequenced() const {
     return as<Collective>() != nullptr || (as<Comm>() != nullptr && !is(Comm::from_group)) ||
            has(Arg::new_window) || is(Window::free, Epoch::fence);

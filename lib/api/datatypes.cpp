@@ -90,7 +90,7 @@ constexpr auto element_table = std::to_array<Element>({
 std::span<const Element> elements() { return element_table; }
 
 unsigned element_for(Group group, std::size_t bytes) {
-  // Sixteen bytes may be either of two kinds of real.
+  // A number of 16 bytes is never chosen, since it may be a long double or a REAL*16.
   const auto* found = std::find_if(element_table.begin(), element_table.end(), [&](const auto& e) {
     return e.group == group && e.bytes() == bytes && e.first.bytes <= 8;
   });

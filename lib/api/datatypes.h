@@ -57,7 +57,7 @@ struct Element {
 /// Traces store an element's position here, so new ones go at the end. Position 0 stands for a
 /// mixture of several.
 std::span<const Element> elements();
-/// The element with the same layout as these numbers, or 0.
+/// The position of the first element of this group and size, or 0.
 unsigned element_for(Group group, std::size_t bytes);
 
 /// Traces store these numbers too.

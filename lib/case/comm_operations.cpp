@@ -5,7 +5,6 @@ namespace mpirepro::table {
 
 std::vector<Operation> communicators() {
   using enum Symbol;
-  constexpr int largest_tag = 32767;  // the least that MPI_TAG_UB may be
   const Parameter by = shown(expression("by", 0, {rank, size, world}));
   const Parameter key = expression("key", rank, {rank, size, world});
   const std::vector<Symbol> edge_symbols = {rank, size, self, next, prev};
@@ -26,9 +25,10 @@ std::vector<Operation> communicators() {
       declaration(Space::comm, "edges", "Dist_graph_create_adjacent",
                   {shown(list("to", next, edge_symbols)), list("from", -1, edge_symbols),
                    flag("weighted"), flag("reorder")}),
-      declaration(Space::comm, "bridge", "Intercomm_create",
-                  {name_of("via", Space::comm, "world"), expression("pair", 0, {size, world}),
-                   expression("leader", 0, {size, world}), number("tag", 0, 0, largest_tag)}),
+      declaration(
+          Space::comm, "bridge", "Intercomm_create",
+          {name_of("via", Space::comm, "world"), expression("pair", 0, {size, world}),
+           expression("leader", 0, {size, world}), number("tag", 0, 0, limits::highest_tag)}),
       declaration(Space::comm, "merge", "Intercomm_merge",
                   {{"high", Form::list, Expr(Expr::Kind::list, {0, 1})}}),
   };

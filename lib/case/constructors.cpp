@@ -225,7 +225,7 @@ Layout record_layout(const Step& step) {
   return {.element = struct_of(members), .depth = 1, .has_set_bounds = true};
 }
 
-/// The element that is stored as a Fortran compiler's kind for this range and precision is.
+/// The predefined type that a Fortran compiler would choose for this range and precision.
 std::string_view fortran_kind(const Step& step) {
   const std::int64_t range = step.number("range");
   if (step.is("f90_integer")) {
@@ -238,7 +238,7 @@ std::string_view fortran_kind(const Step& step) {
   return is_single ? "complex8" : "complex16";
 }
 
-/// Such a type matches only one that was made with the same arguments, so they are in its name.
+/// An `f90_` type matches only one that was made with the same arguments, so they are in its name.
 Layout fortran_layout(const Step& step) {
   Element element = *find_predefined_type(fortran_kind(step));
   element.name = step.op->name;

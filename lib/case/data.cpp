@@ -16,7 +16,7 @@ Expr distinct_data(const Element& element, const SymbolRanges& ranges, const Exp
   if (range && range->high <= element.ceiling()) return wide;
   const Expr narrow = 17 * rank + 5 * peer + Symbol::i + 3 * Expr(Symbol::iter);
   if (element.ceiling() == 1) return narrow % 2;
-  // Primes, so that no power-of-two displacement maps the data onto itself.
+  // The moduli are primes, so that no power-of-two displacement maps the data onto itself.
   return narrow % (element.ceiling() > 32749 ? 32749 : 83) + 1;
 }
 

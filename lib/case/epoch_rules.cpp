@@ -152,7 +152,8 @@ class EpochFollower {
     }
   }
 
-  /// A step that completes the access does so in each pass of the block that holds them both.
+  /// Sets `most_in_flight`. A step that completes the access does so once in each pass of the
+  /// innermost block that holds them both, so only the executions of one such pass pile up.
   void count_in_flight(const Facts& facts, OpenAccess& access) const {
     std::map<int, std::int64_t> by_rank;
     for (const auto& [completion, ranks] : access.completions) {
@@ -179,7 +180,9 @@ class EpochFollower {
   const Analysis& analysis_;
   EpochContext context_;
   std::map<int, std::vector<WindowState>> alive_;  ///< by the number of the window's declaration
-  int last_followed_ = -1;  ///< the number of a step; it changes in each loop that needs two passes
+  /// The number of the latest step that synchronised or accessed a window. As the follower's state,
+  /// it makes the timeline give a second pass to a loop that holds such a step.
+  int last_followed_ = -1;
 };
 
 }  // namespace
@@ -192,7 +195,7 @@ int common_block(const Analysis& analysis, int block, int number) {
 
 Epochs follow_epochs(const Analysis& analysis) { return EpochFollower(analysis).run(); }
 
-void check_epochs(Analysis& analysis) {
+void check_epochs(const Analysis& analysis) {
   check_window_styles(analysis);
   follow_epochs(analysis);
 }

@@ -15,6 +15,8 @@ inline constexpr int list_entries = 64;        ///< of dimensions, edges, member
 inline constexpr int requests_at_once = 4096;  ///< in one start or wait
 inline constexpr std::int64_t buffered_bytes = 1 << 30;  ///< of all buffered sends together
 inline constexpr int user_operations = 64;
+/// MPI 4.0, section 3.2.3: no library's MPI_TAG_UB is lower.
+inline constexpr std::int64_t highest_tag = 32767;
 inline constexpr std::int64_t executions = 1'000'000'000;  ///< of one step
 inline constexpr std::int64_t buffer_bytes = std::int64_t{8} << 30;
 /// Of a piece of a datatype that interleaves with another, whose offsets must then be listed.

@@ -4,7 +4,7 @@
 namespace mpirepro::table {
 namespace {
 
-/// `own` goes between what every message has and the trimmings.
+/// `own` are the parameters that this operation has beyond those of every message.
 Operation message(std::string_view name, std::string_view function, const Parameters& own) {
   using enum Symbol;
   Parameters p = {shown(expression("to", next, {rank, size, world, self, next, prev})),

@@ -5,7 +5,6 @@
 
 #include "case/messages.h"
 #include "case/rules.h"
-#include "case/timeline.h"
 
 namespace mpirepro {
 namespace {
@@ -33,8 +32,7 @@ void each_message(const Analysis& analysis,
   for (const Facts& facts : analysis.steps) {
     if (facts.step->op->family != Operation::Family::message) continue;
     for (const Envelope& message : envelopes_of(analysis, facts)) {
-      if (message.sender != Envelope::nobody && message.receiver != Envelope::nobody)
-        use(facts, message);
+      if (message.has_both_ends()) use(facts, message);
     }
   }
 }

@@ -11,9 +11,6 @@
 namespace mpirepro {
 namespace {
 
-/// MPI 4.0, section 3.2.3: no library's limit on tags is lower.
-constexpr std::int64_t highest_portable_tag = 32767;
-
 /// A parameter's value on one member of a group.
 std::int64_t value_on(const Check& check, std::string_view key, Interval allowed,
                       const std::vector<int>& group, int rank) {
@@ -31,6 +28,7 @@ bool calls_with_null(const Step& step, MessageSide side) {
          given == (side == MessageSide::send ? "send" : "recv");
 }
 
+/// Lists the messages of a step, and refuses one whose receiver skips the step or would get two.
 class Envelopes {
  public:
   explicit Envelopes(const Check& check)
@@ -42,8 +40,7 @@ class Envelopes {
   std::vector<Envelope> list() {
     const Partition& partition = *check_.facts.subject->partition;
     for (std::size_t k = 0; k < partition.groups.size(); ++k) {
-      const std::size_t peers =
-          partition.is_inter() ? static_cast<std::size_t>(partition.partners[k]) : k;
+      const std::size_t peers = partition.peers_of(k);
       each_runner(partition.groups[k],
                   [&](int rank) { add_send(partition.groups[k], rank, partition.groups[peers]); });
     }
@@ -73,7 +70,7 @@ class Envelopes {
     return {.sender = group[static_cast<std::size_t>(rank)],
             .source = rank,
             .count = value_on(check_, "count", {0, limits::buffer_bytes}, group, rank),
-            .tag = value_on(check_, "tag", {0, highest_portable_tag}, group, rank)};
+            .tag = value_on(check_, "tag", {0, limits::highest_tag}, group, rank)};
   }
 
   /// The count that a receiver passes.
@@ -158,7 +155,7 @@ void check_envelope(const Check& check, const Envelope& message) {
   }
   const std::int64_t elements = message.count * near.elements;
   check.facts.most_elements = std::max(check.facts.most_elements, elements * partitions);
-  if (message.sender == Envelope::nobody || message.receiver == Envelope::nobody) return;
+  if (!message.has_both_ends()) return;
   if (elements > message.recvcount * far.elements && !step.flag("unsafe")) {
     check.fail({"recvcount", "recvtype"},
                "rank {} sends {} elements, but rank {} has room for {}; mark the step unsafe to "
@@ -183,8 +180,7 @@ void check_replacement(const Check& check, const std::vector<Envelope>& messages
   std::map<int, std::int64_t> own_counts;
   for (const Envelope& message : messages) own_counts[message.sender] = message.count;
   for (const Envelope& message : messages) {
-    if (message.sender != Envelope::nobody && message.receiver != Envelope::nobody &&
-        own_counts.at(message.receiver) != message.count)
+    if (message.has_both_ends() && own_counts.at(message.receiver) != message.count)
       check.fail({"replace"}, "replace needs ranks {} and {} to have the same count",
                  message.source, message.target);
   }
@@ -203,9 +199,8 @@ void check_hints(const Check& check, const std::vector<Envelope>& messages) {
                                           std::pair("no_any_source", step.flag("any_source")),
                                           std::pair("exact_length", !is_exact)}) {
       if (!is_broken || !comm->step->has_word("info", hint)) continue;
-      throw CaseError(check.analysis.input->source, comm->step->line,
-                      fmt::format("info={} is not true of the message on line {}", hint, step.line),
-                      comm->declared_at, {"info"});
+      refuse(check.analysis, check.analysis.at(comm->declared_at), {"info"},
+             fmt::format("info={} is not true of the message on line {}", hint, step.line));
     }
   }
 }

@@ -16,6 +16,7 @@ struct Envelope {
   int source = nobody, target = nobody;    ///< the same two, as ranks of the communicator
   std::int64_t count = 0, recvcount = 0, tag = 0;
 
+  [[nodiscard]] bool has_both_ends() const { return sender != nobody && receiver != nobody; }
   [[nodiscard]] int rank_of(MessageSide side) const {
     return side == MessageSide::send ? sender : receiver;
   }

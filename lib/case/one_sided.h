@@ -56,7 +56,7 @@ struct OpenAccess {
   bool is_exact = true;             ///< whether what it stores can be computed
 };
 
-/// What is known of a window whose synchronisation the case spells out.
+/// What is known of a window that is synchronised by steps of its own, such as `win_fence`.
 struct OpenWindow {
   Expr first_content;             ///< of cell `i` on `rank`
   Interval stored = no_cells;     ///< spans all cells that any step changes

@@ -26,7 +26,6 @@ std::vector<Operation> make_operations() {
       {"free", Family::lifetime, Space::none, Space::any, "", 0, {}},
       {"touch", Family::lifetime, Space::none, Space::win, "", 0, {flag("unsafe")}},
       {"release", Family::lifetime, Space::none, Space::win, "", 0, {flag("unsafe")}},
-
   };
   // Within a family the plainer operations come first, which the shrinker relies on.
   for (const auto part : {communicators, datatypes, windows, collectives, one_sided, messages}) {

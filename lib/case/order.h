@@ -5,8 +5,8 @@
 
 namespace mpirepro {
 
-/// A strict total order: by ranks, nodes, statements, environment, the intricacy of the
-/// parameters, the size of their numbers, and last by text. No chain of ever simpler cases is
+/// A strict total order: by ranks, nodes, statements, `unsafe` steps, environment, the intricacy of
+/// the parameters, the size of their numbers, and last by text. No chain of ever simpler cases is
 /// endless, so a shrink always ends.
 bool simpler(const Case& a, const Case& b);
 

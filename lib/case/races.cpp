@@ -4,8 +4,8 @@
 
 #include <bit>
 
+#include "case/rules.h"
 #include "case/text.h"
-#include "case/timeline.h"
 
 namespace mpirepro {
 
@@ -108,8 +108,8 @@ bool Races::share_a_cell(const AccessCall& a, const AccessCall& b) {
 }
 
 void Races::compare(AccessHistory& history, const AccessCall& later) {
-  constexpr std::int64_t allowance =
-      16;  // for each call, so that a large plain case is never refused
+  // Each call earns this much work, so that a large plain case is never refused.
+  constexpr std::int64_t allowance = 16;
   std::int64_t work = -allowance;
   const Interval cells = later.cells();
   for (auto& [reach, alike] : history.entries) {

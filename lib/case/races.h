@@ -93,10 +93,11 @@ class Races {
   const Analysis& analysis_;
   Epochs& epochs_;
   const std::vector<std::int64_t>& last_contact_;
+  /// By the formula of the offsets, the number of elements, and the two ends of the span.
   std::map<std::tuple<std::string, std::int64_t, std::int64_t, std::int64_t>, Footprint>
       footprints_;
-  std::map<std::tuple<int, int, std::int64_t>, bool>
-      known_overlaps_;                    ///< by footprints and distance
+  /// By the numbers of two footprints, and the distance between their starts.
+  std::map<std::tuple<int, int, std::int64_t>, bool> known_overlaps_;
   std::int64_t spare_work_ = 50'000'000;  ///< a few seconds' worth
 };
 

@@ -27,8 +27,8 @@ using Family = Operation::Family;
 
 /// One rank's side of one message, or its part in another request.
 struct Endpoint {
-  bool is_active = false;
-  bool holds_rank = false;
+  bool is_active = false;   ///< started, and not yet waited for
+  bool holds_rank = false;  ///< its rank is held until the other end starts
   std::int64_t starts = 0, started_at = 0;
 };
 
@@ -40,9 +40,7 @@ struct Passage {
   bool sender_knows = false;  ///< that the receive has been posted
 
   Endpoint& end(MessageSide side) { return ends.at(static_cast<std::size_t>(side)); }
-  [[nodiscard]] bool has_both_ends() const {
-    return envelope.sender != Envelope::nobody && envelope.receiver != Envelope::nobody;
-  }
+  [[nodiscard]] bool has_both_ends() const { return envelope.has_both_ends(); }
   /// How many more times the send has started than the receive.
   [[nodiscard]] std::int64_t lead() const {
     return has_both_ends() ? ends[0].starts - ends[1].starts : 0;
@@ -206,6 +204,7 @@ class Play {
     }
   }
 
+  /// No unpaired send or receive may fit the messages that the step exchanges by itself.
   void require_quiet(const Facts& facts, const OwnMessages& own) const {
     for (const auto& [channel, queues] : unpaired_) {
       if (std::get<0>(channel) != own.comm) continue;
@@ -466,7 +465,7 @@ class Play {
 
 }  // namespace
 
-void check_requests(Analysis& analysis) {
+void check_requests(const Analysis& analysis) {
   check_message_races(analysis);
   // Each buffered message also takes MPI_BSEND_OVERHEAD, which is about 100 bytes.
   constexpr std::int64_t ample_overhead = 256;

@@ -13,6 +13,7 @@ Parameter cell_count() {
   return scaling(shown(expression("count", 1, {Symbol::rank, Symbol::size})));
 }
 
+/// `single` is for the calls that move exactly one element, and so take no count.
 Operation rma(std::string_view name, std::string_view function, unsigned traits, bool single) {
   Operation op{name, Family::rma, Space::none, Space::win, function, traits, {}};
   Parameters& p = op.parameters;

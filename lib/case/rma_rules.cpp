@@ -89,6 +89,7 @@ void check_style(const Check& check) {
   }
 }
 
+/// The rules for a step with `lock=`; see `Step::runs_free`.
 void check_free_running(const Check& check) {
   const Step& step = check.step;
   const Object& window = *check.facts.subject;
@@ -223,7 +224,6 @@ void check_rma(const Check& check) {
                step.subject);
   }
   check.signatures_match(rma_count(step), "targettype");
-  check.fits_in_memory(rma_count(step), facts.type->layout);
   facts.most_elements = rma_count(step) * facts.type->layout.elements;
   const bool has_two_parts = (cell.group & (type_group::pair | type_group::complex)) != 0;
   if (step.op->has(trait::reduces) &&

@@ -41,6 +41,10 @@ class Check {
   const Step& step;
 };
 
+/// As `Check::fail`, for any step that has been analysed.
+[[noreturn]] void refuse(const Analysis& analysis, const Facts& facts,
+                         std::vector<std::string_view> suspects, const std::string& cause);
+
 // These fill in what a declaration makes.
 void derive_communicator(const Check& check, Object& object);
 void derive_datatype(const Check& check, Object& object);
@@ -62,8 +66,8 @@ bool uses_window_communicator(const Step& step);
 
 // The rules that depend on the order of the steps. They are applied last.
 void check_message_races(const Analysis& analysis);
-void check_requests(Analysis& analysis);
-void check_epochs(Analysis& analysis);
+void check_requests(const Analysis& analysis);
+void check_epochs(const Analysis& analysis);
 
 /// `check`'s step has the `overlap` flag. `group` is the steps in flight, of which that step is the
 /// last, and `next` is the step that joins them, or null at the end of a block.

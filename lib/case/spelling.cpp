@@ -43,8 +43,8 @@ Glossary call_glossary() {
   Glossary glossary = {
       {"mpi_comm_free", "free"}, {"mpi_type_free", "free"}, {"mpi_win_free", "free"}};
   for (const Operation& op : operations()) {
-    // Our own allgather is built on MPI_Sendrecv, but is not that call.
-    // Of the operations that make one call, its name stands for the first.
+    // Where several operations make the same call, its name stands for the first of them.
+    // `doubling_allgather` is built on MPI_Sendrecv, but is not that call.
     if (!op.function.empty() && op.name != "doubling_allgather")
       glossary.try_emplace(key_for("mpi_", op.function), op.name);
   }
@@ -130,21 +130,21 @@ const Glossaries& glossaries() {
   return all;
 }
 
-bool may_be_mpis(const std::string& word) { return word.starts_with("mpi_"); }
+bool has_mpi_prefix(const std::string& word) { return word.starts_with("mpi_"); }
 
 }  // namespace
 
 std::string predefined_name(const std::string& word) {
-  if (!may_be_mpis(word)) return word;
+  if (!has_mpi_prefix(word)) return word;
   return translate(glossaries().communicators, translate(glossaries().datatypes, word));
 }
 
 std::string declaration_keyword(const std::string& word) {
-  return may_be_mpis(word) ? translate(glossaries().keywords, word) : word;
+  return has_mpi_prefix(word) ? translate(glossaries().keywords, word) : word;
 }
 
 SpelledCall spelled_call(const std::string& word) {
-  if (!may_be_mpis(word)) return {word};
+  if (!has_mpi_prefix(word)) return {word};
   const auto found = glossaries().steps.find(word.substr(4));
   return found != glossaries().steps.end() ? found->second : SpelledCall{word};
 }
@@ -153,7 +153,7 @@ std::string chosen_word(const std::string& word, const std::vector<std::string_v
   const auto is_choice = [&](const std::string& candidate) {
     return std::find(choices.begin(), choices.end(), candidate) != choices.end();
   };
-  if (!may_be_mpis(word) || is_choice(word)) return word;
+  if (!has_mpi_prefix(word) || is_choice(word)) return word;
   // The glossary that has most words for the choices is of their kind.
   const auto words_for_choices = [&](const Glossary* glossary) {
     return std::count_if(glossary->begin(), glossary->end(),

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "case/rules.h"
+
 namespace mpirepro {
 namespace {
 
@@ -58,12 +60,6 @@ class Timeline {
 
 void follow(const Analysis& analysis, const Follower& follower) {
   Timeline(analysis, follower).block(0, static_cast<int>(analysis.steps.size()));
-}
-
-void refuse(const Analysis& analysis, const Facts& facts, std::vector<std::string_view> suspects,
-            const std::string& cause) {
-  throw CaseError(analysis.input->source, facts.step->line, cause, facts.number,
-                  std::move(suspects));
 }
 
 }  // namespace mpirepro

@@ -22,8 +22,4 @@ struct Follower {
 
 void follow(const Analysis& analysis, const Follower& follower);
 
-/// Throws the CaseError of a step, as `Check::fail` does.
-[[noreturn]] void refuse(const Analysis& analysis, const Facts& facts,
-                         std::vector<std::string_view> suspects, const std::string& cause);
-
 }  // namespace mpirepro

@@ -5,7 +5,6 @@
 #include "case/limits.h"
 #include "case/one_sided.h"
 #include "case/rules.h"
-#include "case/timeline.h"
 
 namespace mpirepro {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "case/timeline.h"
+#include "case/rules.h"
 
 namespace mpirepro {
 

@@ -74,6 +74,7 @@ class WindowState {
   void start(const Facts& facts, int rank);
   void complete(const Facts& facts, int rank);
   void wait(const Facts& facts, int rank);
+  /// Notes that a fence or a post exposes the member, whose first exposure cannot assert nostore.
   void expose(const Facts& facts, Member& exposed) const;
   static void end_exposure(Member& exposed);
   std::set<int> chosen_peers(const Facts& facts, std::string_view key, const Expr& condition,
@@ -88,6 +89,8 @@ class WindowState {
   /// Returns the lock that the rank's access is under, if the epoch is passive.
   const HeldLock* require_epoch(const Facts& facts, int rank, int target);
   void note_access(const AccessKind& kind, int rank, int target, const HeldLock* held);
+  /// Completes the rank's accesses to `target`, which may be `HeldLock::on_all`: at the origin, and
+  /// with `at_target` there too.
   void complete_calls(const Facts& facts, int rank, int target, bool at_target);
   void leave_fences(const Facts& facts);
   void require_all_closed(const std::string& before) const;

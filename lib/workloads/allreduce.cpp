@@ -46,14 +46,6 @@ std::string write_allreduce(const WorkloadSettings& settings) {
 
 }  // namespace
 
-std::vector<std::string_view> type_names(unsigned groups) {
-  std::vector<std::string_view> names;
-  for (const Element& type : predefined_types()) {
-    if ((type.group & groups) != 0 && !type.is_optional) names.emplace_back(type.name);
-  }
-  return names;
-}
-
 Workload allreduce_workload() {
   using namespace type_group;
   return {

@@ -23,25 +23,28 @@ std::string write_hub_spoke(const WorkloadSettings& settings) {
     cells += (std::stoll(field) + field_alignment - 1) / field_alignment * field_alignment +
              field_alignment;
   }
+  // The ranks of a cylinder of 60,000 add up to 1.8e9, a little below the highest int.
   const bool sum_fits_int = settings.ranks / settings.number("cylinders") < 60'000;
   const bool window_first = settings.word("teardown") == "window-first";
-  return fmt::format(R"(comm strata = split world by=rank/{0}
-comm cylinder = split world by=rank%{0}
-win fields = allocate strata type=double count={1}
-repeat {2} {{
-{3}{4}allreduce cylinder op=sum type=int count=1 data=0 diagnostic
+  return fmt::format(R"(comm strata = split world by=rank/{cylinders}
+comm cylinder = split world by=rank%{cylinders}
+win fields = allocate strata type=double count={cells}
+repeat {iterations} {{
+{puts}{gets}allreduce cylinder op=sum type=int count=1 data=0 diagnostic
 allreduce cylinder op=max type=int count=1 data=0 diagnostic
-allreduce cylinder op=sum type={7} count=1 data=rank diagnostic
+allreduce cylinder op=sum type={sum_type} count=1 data=rank diagnostic
 allgather cylinder type=int count=3 data=[world,rank,0][i] diagnostic
 allreduce cylinder op=lor type=int8 count=1 data=0
 }}
 barrier world
-{5}free cylinder
+{free_first}free cylinder
 free strata
-{6})",
-                     settings.number("cylinders"), cells, settings.number("iterations"), puts, gets,
-                     window_first ? "free fields\n" : "", window_first ? "" : "free fields\n",
-                     sum_fits_int ? "int" : "long");
+{free_last})",
+                     fmt::arg("cylinders", settings.number("cylinders")), fmt::arg("cells", cells),
+                     fmt::arg("iterations", settings.number("iterations")), fmt::arg("puts", puts),
+                     fmt::arg("gets", gets), fmt::arg("sum_type", sum_fits_int ? "int" : "long"),
+                     fmt::arg("free_first", window_first ? "free fields\n" : ""),
+                     fmt::arg("free_last", window_first ? "" : "free fields\n"));
 }
 
 }  // namespace

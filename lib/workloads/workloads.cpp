@@ -11,6 +11,7 @@
 #include "case/limits.h"
 #include "case/spelling.h"
 #include "case/text.h"
+#include "case/types.h"
 #include "support/text.h"
 #include "workloads/catalogue.h"
 
@@ -60,6 +61,14 @@ std::vector<std::string> read_values(const WorkloadParameter& parameter, std::st
 
 }  // namespace
 
+std::vector<std::string_view> type_names(unsigned groups) {
+  std::vector<std::string_view> names;
+  for (const Element& type : predefined_types()) {
+    if ((type.group & groups) != 0 && !type.is_optional) names.emplace_back(type.name);
+  }
+  return names;
+}
+
 const std::vector<Workload>& workloads() {
   static const std::vector<Workload> all = {hub_spoke_workload(), allreduce_workload(),
                                             allgather_workload(), rma_window_workload(),
@@ -100,6 +109,7 @@ std::vector<std::string> remarks_on(const Case& c) {
     return found != c.env.end() && found->second == setting.second;
   };
   const Environment doubling = forced_recursive_doubling();
+  // Each of the two libraries needs two of the settings.
   if (std::count_if(doubling.begin(), doubling.end(), forced) < 2) return {};
   for (const Facts& facts : analyse(c).steps) {
     for (const int size : facts.sizes) {
@@ -107,8 +117,8 @@ std::vector<std::string> remarks_on(const Case& c) {
         continue;
       return {
           fmt::format("the library's recursive doubling does not apply to {} ranks, which is not a "
-                      "power of two, so "
-                      "the library will use another algorithm; algorithm=own doubles at every size",
+                      "power of two, so the library will use another algorithm; algorithm=own "
+                      "doubles at every size",
                       size)};
     }
   }
