@@ -7,14 +7,14 @@
 namespace mpirepro::fuzz {
 namespace {
 
-/// Whether the step only opens, starts or completes what others do.
-bool is_trimming(const Step& step) {
+/// Whether the step only opens or closes an epoch, or starts or completes a request.
+bool is_auxiliary(const Step& step) {
   return step.op->family == Operation::Family::epoch ||
          step.op->family == Operation::Family::completion;
 }
 
-std::ptrdiff_t length_of(const Case& c) {
-  return std::ranges::count_if(all_steps(c), [](const Step* step) { return !is_trimming(*step); });
+std::ptrdiff_t main_step_count(const Case& c) {
+  return std::ranges::count_if(all_steps(c), [](const Step* step) { return !is_auxiliary(*step); });
 }
 
 /// Repairs the case, but first gives each window room for its accesses.
@@ -64,7 +64,7 @@ std::int64_t runs_of(const Analysis& analysis, const Facts& facts) {
 }
 
 // A cost is a rough estimate of running time, where one small collective counts as 1.
-constexpr double bytes_in_one = 1024;
+constexpr double bytes_per_unit_of_cost = 1024;
 constexpr double highest_cost = 20'000;
 
 /// Goes by the literal counts alone, so it needs no valid case. Most candidates are rejected for
@@ -77,7 +77,7 @@ double least_cost_of(const std::vector<Step>& steps) {
     if (!is_transfer(step)) continue;
     const bool has_count = step.op->find("count") != nullptr && step.expr("count").is_number();
     cost += 1 + (has_count ? static_cast<double>(step.number("count")) * sizeof(int) : 0) /
-                    bytes_in_one;
+                    bytes_per_unit_of_cost;
   }
   return cost;
 }
@@ -87,8 +87,8 @@ double cost_of(const Case& c) {
   const Analysis analysis = analyse_own(c);
   for (const Facts& facts : analysis.steps) {
     const Operation& op = *facts.step->op;
-    if (is_trimming(*facts.step)) cost += static_cast<double>(facts.executions) / 2;
-    if (facts.sizes.empty() || is_trimming(*facts.step)) continue;
+    if (is_auxiliary(*facts.step)) cost += static_cast<double>(facts.executions) / 2;
+    if (facts.sizes.empty() || is_auxiliary(*facts.step)) continue;
     double cells = 0;
     if (op.declares == Space::win) {
       cells = static_cast<double>(
@@ -107,7 +107,8 @@ double cost_of(const Case& c) {
     // Writing and checking a narrow element takes as long as a wide one.
     const double bytes =
         facts.type != nullptr ? cells * std::max(facts.type->layout.element.bytes, 4) : 0;
-    cost += 2 + static_cast<double>(runs_of(analysis, facts)) * (calls + bytes / bytes_in_one);
+    cost += 2 + static_cast<double>(runs_of(analysis, facts)) *
+                    (calls + bytes / bytes_per_unit_of_cost);
   }
   return cost;
 }
@@ -186,10 +187,10 @@ void replace_unsupported(Case& c, const Grammar& grammar) {
 /// requests or epochs, which they may put in order. Returns whether it dropped any.
 bool drop_foreign_steps(Case& c, const Grammar& grammar) {
   const auto before = step_count(c);
-  const bool has_trimmings = length_of(c) < before;
+  const bool has_auxiliaries = main_step_count(c) < before;
   erase_steps(c, [&](const Step& step, int) {
     const bool is_allowed = std::ranges::count(grammar.transfers, step.op) > 0 ||
-                            (has_trimmings && step == Step("barrier", "world"));
+                            (has_auxiliaries && step == Step("barrier", "world"));
     return step.flag("unsafe") || (is_transfer(step) && !is_allowed);
   });
   return step_count(c) < before;
@@ -216,16 +217,16 @@ Case without_idle_steps(Case c) {
 }
 
 std::optional<Case> tidied_within(Case c, const Grammar& grammar, double most_cost) {
-  constexpr int most_steps = 14, most_with_trimmings = 24;
-  if (step_count(c) > 2 * most_with_trimmings || least_cost_of(c.steps) > most_cost)
+  constexpr int most_steps = 14, most_with_auxiliaries = 24;
+  if (step_count(c) > 2 * most_with_auxiliaries || least_cost_of(c.steps) > most_cost)
     return std::nullopt;
   replace_unsupported(c, grammar);
   drop_foreign_steps(c, grammar);
   c = without_idle_steps(repair_with_room(std::move(c)));
   if (drop_foreign_steps(c, grammar))
     c = repair(std::move(c));  // barriers with nothing left to order
-  if (!has_own_transfer(c, grammar) || length_of(c) > most_steps ||
-      step_count(c) > most_with_trimmings)
+  if (!has_own_transfer(c, grammar) || main_step_count(c) > most_steps ||
+      step_count(c) > most_with_auxiliaries)
     return std::nullopt;
   if (cost_of(c) > most_cost) return std::nullopt;
   keep_one_algorithm(c, grammar);

@@ -22,9 +22,11 @@ class Attribution {
   Attribution(Testbed& testbed, const Grammar& grammar, KnownBugs& known_bugs)
       : testbed_(testbed), grammar_(grammar), known_bugs_(known_bugs) {}
 
-  /// A new call or type that shows the bug is listed in it.
+  /// The known bug behind the failure, if any. A call or type that is new for the bug is added to
+  /// its finding.
   std::optional<Sighting> explain(const Failing& suspect);
-  /// For a failure that is itself flaky. A race can show in any way, so it gains this symptom.
+  /// Puts a flaky failure down to a flaky bug that its case sets off. A race can show in any way,
+  /// so the bug gains this symptom.
   std::optional<Sighting> explain_by_race(const Failing& flaky);
   /// A bug that the case sets off, and that can harm a later case on the same ranks.
   std::optional<Sighting> harm_in(const Case& c);

@@ -17,11 +17,11 @@
 
 namespace mpirepro::fuzz {
 
-/// Every profile that is given to it must have the trigger.
+/// Every profile that is passed to a member must have the trigger.
 class Avoidance {
  public:
   [[nodiscard]] bool has_cleared_facet(const Profile& profile) const;
-  /// Counts each time that it says yes.
+  /// Whether the call should be left out for now. Each yes adds to `rejections`.
   bool rejects(const Profile& profile);
 
   void note_pass(const Profile& profile);

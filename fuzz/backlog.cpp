@@ -7,7 +7,7 @@
 namespace mpirepro::fuzz {
 namespace {
 
-/// Triage may have this much before the search has had as much.
+/// Up to this total, triage may use more time than the search has had.
 constexpr double most_early_seconds = 150;
 
 }  // namespace
@@ -18,8 +18,8 @@ bool Backlog::is_within_allowance(Urgency urgency, bool spare_time) const {
   // Triage may have had `advance` seconds, and `pace` seconds more for each one of the search. So a
   // short campaign proves its first failures at once. Beyond `most_early_seconds` in all, triage
   // gets no more time than the search has had, so a long campaign searches for half of its time.
-  // The dear kinds take ten times as long as a plain failure, so they wait for the sweep, whose
-  // failures are mostly plain. A negative advance is such a wait.
+  // Forced, flaky and hanging failures take ten times as long as a plain one, so they wait for the
+  // sweep, whose failures are mostly plain. A negative advance is such a wait.
   const double searched = seconds_searched();
   const auto is_within = [&](double advance, double pace) {
     return seconds_spent_ <
@@ -37,14 +37,14 @@ bool Backlog::is_within_allowance(Urgency urgency, bool spare_time) const {
 }
 
 std::optional<Urgency> Backlog::next(bool spare_time) const {
-  const auto is_dear = [&](Urgency urgency) {
+  const auto takes_turns = [&](Urgency urgency) {
     return urgency == Urgency::forced || urgency == Urgency::flaky || urgency == Urgency::hang ||
            (urgency == Urgency::survey && is_long());
   };
   std::optional<Urgency> first;
   for (const auto& [urgency, queue] : queues_) {
     if (queue.jobs.empty()) continue;
-    const bool overtakes = first && is_dear(*first) && is_dear(urgency) &&
+    const bool overtakes = first && takes_turns(*first) && takes_turns(urgency) &&
                            queue.seconds_spent < queues_.at(*first).seconds_spent &&
                            is_within_allowance(urgency, spare_time);
     if (!first || overtakes) first = urgency;

@@ -9,16 +9,16 @@
 
 namespace mpirepro::fuzz {
 
-/// The most urgent first. But `forced`, `flaky` and `hang` are all dear, and of those the kind that
-/// has had the least time goes first, so that one stubborn race does not keep every hang waiting.
-/// In a long campaign `survey` takes turns with them, since their queues may never empty.
+/// The most urgent first. But `forced`, `flaky` and `hang` are all slow to shrink, and of those the
+/// kind that has had the least time goes first, so that one stubborn race does not keep every hang
+/// waiting. In a long campaign `survey` takes turns with them, since their queues may never empty.
 enum class Urgency : std::uint8_t {
   plain,   ///< it is quick to shrink, and happens with default settings
   forced,  ///< it was met with a forced algorithm or simulated nodes
-  flaky,   ///< or a first try to shrink it has run out of time
+  flaky,   ///< it has also passed, or a first try to shrink it has run out of time
   hang,
   survey,  ///< of a finding that is proven
-  least,
+  least,   ///< only for spare time, such as a hang under a forced algorithm, or a slow proof
 };
 
 class Backlog {

@@ -8,7 +8,8 @@
 namespace mpirepro::fuzz {
 namespace {
 
-/// Enough that the ranks seldom wait for the next, and few enough that a new trigger soon counts.
+/// Enough cases that the ranks seldom wait for a batch, and few enough that a new trigger is soon
+/// avoided.
 constexpr std::size_t batch_size = 128;
 
 }  // namespace
@@ -119,7 +120,7 @@ void Campaign::run_imported_batch() {
 }
 
 void Campaign::add_mutants(std::string_view input, std::string_view mate, std::uint32_t seed) {
-  // Reading an input takes as long as a mutation, so each input starts a line of them.
+  // Reading an input takes as long as a mutation, so each input is mutated several times over.
   constexpr int generations = 6;
   // While the sweep sees to the rarer arguments, the rounds keep closer to what most programs do.
   const double plain_share = rounds_.is_first() ? 1 : statistics_.is_sweeping ? 0.6 : 0.1;

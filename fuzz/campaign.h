@@ -44,7 +44,8 @@ class Campaign {
 
   /// A digest of all that the saved progress of the sweep depends on.
   [[nodiscard]] std::string sweep_key() const;
-  /// For the ranks of this round, or with `keeps_ranks` for its own, if the plan has that count.
+  /// Parses the input, and fits it to this round's rank count. With `keeps_ranks` the case keeps
+  /// its own count, if the plan has that.
   [[nodiscard]] Case read(std::string_view input, const Grammar& grammar,
                           bool keeps_ranks = false) const;
   [[nodiscard]] bool has_spare_time() const;
@@ -72,7 +73,8 @@ class Campaign {
   Feedback feedback_;
 
   std::vector<Queued> round_batch_, follow_ups_;
-  /// For `round_batch_`. Those that are avoided count too, or a round of only such would not end.
+  /// The cases made for `round_batch_`. Avoided ones count too, or a round of only such would not
+  /// end.
   std::size_t mutants_ = 0;
   std::deque<std::string> imported_;
   std::deque<Novelty> novelties_;

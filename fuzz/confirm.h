@@ -15,12 +15,13 @@ struct Confirmed {
   bool is_sure = true;      ///< else it has also passed, or it took a loop
 };
 
-/// The case itself, with a quick start. With `tries_every_form`, also under the heap probe, without
-/// the quick start, and in a loop, for what takes luck or many calls.
+/// Launches the suspect with a quick start. With `tries_every_form`, also under the heap probe,
+/// without the quick start, and in a loop, for what takes luck or many calls.
 std::optional<Confirmed> confirm_alone(Testbed& testbed, const Case& suspect, bool may_probe,
                                        bool tries_every_form);
 
-/// With those of the earlier cases in front that it needs. `history` ends with the suspect.
+/// Launches the suspect behind those of the earlier cases that it needs in order to fail. `history`
+/// ends with the suspect.
 std::optional<Confirmed> confirm_with_history(Testbed& testbed, std::vector<Case> history,
                                               bool quick_start);
 

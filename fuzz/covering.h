@@ -46,8 +46,8 @@ class Covering {
   /// `sizes` are the numbers of values. Unless it `packs`, each combination runs by itself.
   Covering(std::vector<std::size_t> sizes, std::vector<Interaction> interactions, bool packs);
 
-  /// The row that the judge was last asked about, and let run. Empty if nothing is open, though a
-  /// pick that is not yet settled may open more.
+  /// The next row to run, which is always the last that the judge was asked about. Empty if nothing
+  /// is open, though a pick that is not yet settled may open more.
   std::optional<Pick> next(const Judge& judge);
   void settle(const Pick& pick, bool has_passed);
   /// The pick was not run after all.

@@ -3,7 +3,8 @@
 // libFuzzer expects to test each mutation at once, but a campaign runs its cases in batches. So
 // what libFuzzer takes for a mutation is a case that has already run and reached something new, and
 // its test only sets the counters. While there is no such case, it gets a comment, which reaches
-// nothing. A file that it reads from the corpus takes the same way round.
+// nothing. A file that libFuzzer reads from the corpus is queued for a batch too, and comes back as
+// a "mutation" if it reaches something new.
 #pragma once
 
 #include "fuzz/campaign.h"

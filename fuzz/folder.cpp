@@ -18,7 +18,8 @@ constexpr const char* campaign_file = "fuzz.json";
 /// Names the platform on which the folder's failures are known to fail.
 constexpr const char* checked_file = "checked.json";
 
-/// A fixed bug is dropped from view, so a miss must be rare.
+/// Launches the finding's case until it fails. A finding that passes is retired as fixed, so a miss
+/// must be rare.
 Estimate try_finding(const fs::path& folder, Executor& executor) {
   Estimate before;
   Failure failure;
@@ -163,7 +164,7 @@ void recheck(const Folders& folders, Executor& executor,
                        estimate.other.failure.signature(),
                        save_in(folders.pending, case_in(finding / "case.mpir")).string()));
     }
-    // The mend may not have reached these.
+    // The fix may not cover the special cases, so each becomes a finding and is tried by itself.
     for (const fs::path& special : special_cases) {
       left.push_back(unused_name(folders.findings, special.filename()));
       fs::rename(special, left.back());

@@ -53,8 +53,9 @@ Grammar grammar_of(const Traits& traits, std::vector<const Operation*> transfers
 /// plain, with no algorithm forced. A grammar that has none of those calls keeps its own.
 Grammar plain_part_of(const Grammar& grammar);
 
-/// Takes out of the grammar what the valid case assumed in vain, as the detail of its inconclusive
-/// verdict says. Returns a note for the user, or nothing if the grammar stays as it was.
+/// A valid case is inconclusive if it assumes something that does not hold here, such as one node.
+/// This takes the assumption that `detail` names out of the grammar. Returns a note for the user,
+/// or nothing if the grammar stays as it was.
 std::optional<std::string> give_up_assumption(Grammar& grammar, const Case& c,
                                               const std::string& detail);
 

@@ -15,11 +15,12 @@ struct KnownBug {
   /// Without one, as for a forced algorithm's refusal, the bug is only something to steer round.
   std::optional<Case> minimal = {};
   fs::path folder = {};  ///< of its finding, once it has one
-  /// The shrinker has shown that it does not strike below these; see `Profile`.
+  /// The shrinker has shown that the bug needs this many ranks, and this `Profile::scale`.
   int least_ranks = 0, least_scale = 0;
   bool flaky = false;               ///< its minimal case sometimes passes
   bool may_corrupt_memory = false;  ///< the bug may harm memory in a case that passes
-  /// Then a case that passes may set it up for a later one.
+  /// Its minimal case has more than one transfer, so a case that passes may set it up for a later
+  /// one.
   bool needs_several_calls = false;
   /// The operations that it needs beside the one that its trigger describes.
   std::set<const Operation*> other_calls = {};

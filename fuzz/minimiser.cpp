@@ -61,14 +61,15 @@ Shrunk Minimiser::minimise(const Failing& confirmed, Way way) {
   for (const KnownBug& known : known_bugs_.entries) {
     if (!sets_off(own, known)) others.push_back(&known);
   }
-  // A tool's report, with its lines, takes longer than a launch.
-  const double dying =
+  // To write a tool's report, with its source lines, takes longer than a launch.
+  const double seconds_per_report =
       confirmed.verdict.failure.is<symptom::ToolReport>() && way == Way::on_long_lived_ranks
           ? 2 * confirmed.verdict.seconds
           : 0;
   Executor& inner = way == Way::on_long_lived_ranks ? testbed_.long_lived : testbed_.fresh;
   WrappedExecutor steered(inner, [&](const Subject& subject, Conditions conditions) -> Verdict {
-    if (clock_.seconds() > std::max(testbed_.seconds_for(most_launches_), most_launches_ * dying))
+    if (clock_.seconds() >
+        std::max(testbed_.seconds_for(most_launches_), most_launches_ * seconds_per_report))
       throw BudgetSpent();
     const std::vector<Profile> profiles = profiles_of(std::get<Case>(subject), grammar_);
     if (std::any_of(others.begin(), others.end(),

@@ -36,7 +36,7 @@ void collect_transfers(std::vector<Step>& steps, int& number, std::vector<Place>
   }
 }
 
-std::vector<Place> transfers_in(Case& c) {
+std::vector<Place> places_of_transfers(Case& c) {
   std::vector<Place> places;
   int number = 0;
   collect_transfers(c.steps, number, places);
@@ -72,7 +72,7 @@ class Mutation {
   }
 
  private:
-  Place some_transfer() { return dice_.pick(transfers_in(c_)); }
+  Place some_transfer() { return dice_.pick(places_of_transfers(c_)); }
 
   std::vector<Step> variant_of(const Place& place) {
     return composer_.vary(analyse_own(c_).at(place.number));
@@ -214,8 +214,8 @@ Case cross(const Case& mother, const Case& father, const Grammar& grammar, Dice&
   Case child = mother;
   Case other = father;
   rename(other, "other_");
-  const std::vector<Place> own = transfers_in(child);
-  const std::vector<Place> theirs = transfers_in(other);
+  const std::vector<Place> own = places_of_transfers(child);
+  const std::vector<Place> theirs = places_of_transfers(other);
   if (own.empty() || theirs.empty()) return mutate(mother, grammar, dice);
   const Place place = dice.pick(own);
   if (dice.chance(0.4)) {

@@ -15,7 +15,7 @@ struct Plan {
   Effort effort;
   double seconds = 600;
   bool coverage = true;
-  std::uint32_t seed = 1;  ///< of all random choices; each job has the next
+  std::uint32_t seed = 1;  ///< of all random choices; job k adds k to it
   int job = 0, jobs = 1;
 };
 

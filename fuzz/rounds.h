@@ -14,7 +14,7 @@ namespace mpirepro::fuzz {
 
 class Rounds {
  public:
-  /// Both must outlive it.
+  /// The grammar and the plan must outlive the rounds.
   Rounds(const Grammar& grammar, const Plan& plan);
 
   [[nodiscard]] int ranks() const { return plan_.sizes[round_ % plan_.sizes.size()]; }
@@ -29,7 +29,7 @@ class Rounds {
 
   void count(std::int64_t cases, double seconds);
   [[nodiscard]] bool is_over(double seconds_to_start) const;
-  /// The first is a short one of plain cases on the most ranks, which comes even before the sweep.
+  /// A job's first round is a short one of plain cases, which comes even before the sweep.
   [[nodiscard]] bool is_first() const { return std::cmp_equal(round_, plan_.job); }
   void begin_next();
   [[nodiscard]] double seconds_in_finished() const { return seconds_in_finished_; }

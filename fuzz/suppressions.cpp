@@ -58,7 +58,7 @@ Suppressions::Handle Suppressions::add(const std::vector<Profile>& profiles,
       return passes(profile.hashes[a], profile.hashes[b]);
     };
     each_pair(profile, [&](std::size_t a, std::size_t b) {
-      // Of equals: a true pair, then the rarer tags.
+      // A tie goes to two different tags before one alone, and then to the rarer tags.
       const std::tuple rank(passed(a, b), a == b, passed(a, a) + passed(b, b));
       if (!guess.empty() && rank >= best) return;
       guess = {tags[a], tags[b]};

@@ -44,8 +44,8 @@ class Suppressions {
   }
 
   std::vector<std::uint32_t> passes_ = std::vector<std::uint32_t>(1 << 17);  ///< by a pair's hashes
-  std::unordered_set<std::size_t>
-      passed_tags_;  ///< a hash of all the tags of each call that passed
+  /// A hash of all the tags of each call that passed.
+  std::unordered_set<std::size_t> passed_tags_;
   std::list<Entry> entries_;
 };
 

@@ -186,7 +186,8 @@ void forced_algorithms(Design& design) {
   design.want({dimension::algorithm, dimension::shape, dimension::sides});
 }
 
-/// For ranks that need a launch of their own, which `key` tells from others.
+/// For a stage that needs a launch of its own: pairs the dimension `key` with every other, and adds
+/// the pairs by which a library commonly chooses an algorithm.
 void each_value_and_route(Design& design, std::string_view key) {
   design.want_each_with(key);
   for (const char* other : {dimension::size, "root", "inplace", "communicator", "op", "window"})
@@ -231,7 +232,7 @@ std::vector<NamedStage> stages_of(const Grammar& grammar, const std::vector<int>
                                     {"limits", thresholds},
                                     {"large", large_with_each},
                                     {"largest", largest_with_some}};
-  // Most of what needs many ranks shows on the most, so that count comes second of all.
+  // Most of what needs many ranks shows on the most, so the stage of that count runs second.
   for (const int ranks : larger_counts) {
     stages.emplace(ranks == larger_counts.front() ? stages.begin() + 1 : stages.end(), "ranks",
                    [ranks](Design& design) { on_more_ranks(design, ranks); });

@@ -104,13 +104,13 @@ std::optional<Triage::Sighting> Triage::examine(const Failing& suspect,
   }
   if (seen == elusive_.end()) elusive_.emplace_back(failure, 1);
   ++dismissed;
-  // That a known bug has harmed these ranks is a guess, which the replay puts to the test.
+  // A known bug may have harmed these ranks in an earlier case. The replay tests that guess.
   auto sighting = attribution_.left_by_earlier_case(history);
   if (sighting) sighting->bug->avoidance.distrust_passes();
   if (tries_every_form) {
-    const bool may_be_a_preloads = testbed_.has_preloads() && !sighting;
+    const bool may_need_preloads = testbed_.has_preloads() && !sighting;
     ++unreplayed;
-    backlog.push(may_be_a_preloads ? Urgency::plain : Urgency::least,
+    backlog.push(may_need_preloads ? Urgency::plain : Urgency::least,
                  [=, this] { replay(history, failure, quick_start); });
   }
   return sighting;
@@ -144,7 +144,7 @@ void Triage::replay(const std::vector<std::string>& history, const Failure& fail
   --unreplayed;
 }
 
-/// False if there are none.
+/// False if there are no preloads.
 bool Triage::passes_without_preloads(const Confirmed& confirmed) {
   return testbed_.has_preloads() &&
          !testbed_.fresh.run(confirmed.failing.c, testbed_.conditions(false)).failed();

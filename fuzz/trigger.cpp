@@ -95,7 +95,7 @@ std::vector<Case> neighbours_of(const Case& minimal, const Profile& culprit) {
 
 Profile culprit_of(const Case& minimal, const Grammar& grammar) {
   const std::vector<Profile> profiles = profiles_of(minimal, grammar);
-  // Of equals the later, which may use the earlier.
+  // A tie goes to the later step, which may use the earlier.
   const auto most =
       std::max_element(profiles.rbegin(), profiles.rend(),
                        [](const auto& a, const auto& b) { return a.tags.size() < b.tags.size(); });

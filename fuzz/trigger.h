@@ -8,7 +8,7 @@
 
 namespace mpirepro::fuzz {
 
-/// The most particular call of a minimal case. It need not be the one that fails.
+/// The step of a minimal case that has the most tags. It need not be the one that fails.
 Profile culprit_of(const Case& minimal, const Grammar& grammar);
 
 /// The culprit's tags. The shrinker has dropped most that do not matter; for the rest, `fails` is

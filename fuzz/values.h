@@ -15,7 +15,8 @@ Expr pick_counts(Dice& dice, const Parameter& parameter, std::int64_t item_bytes
 Expr pick_data(Dice& dice);
 Expr pick_root(Dice& dice);
 Expr pick_target(Dice& dice);
-/// The `to` of a message: no rank gets two. Of an intercommunicator, only rank 0 is sure to exist.
+/// The `to` of a message, such that no rank receives two. Of an intercommunicator, only rank 0 is
+/// sure to exist.
 Expr pick_destination(Dice& dice, bool is_inter);
 Expr pick_tag(Dice& dice);
 /// The order of a new communicator's ranks.

@@ -25,7 +25,7 @@ std::vector<Runner> runners_of(LaunchOptions launch) {
   const bool is_remote = launch.site().is_remote();
   if (launch.jobs == 0 && !is_remote) launch.jobs = local_jobs;
   if (launch.timeout == 0) launch.timeout = is_remote ? remote_timeout : local_timeout;
-  if (!is_remote) launch.launcher = "local";  // also once --mpiexec no longer says so
+  if (!is_remote) launch.launcher = "local";  // also for the MPIs that lose --mpiexec below
   std::vector<Runner> runners;
   for (const std::string& mpi : launch.mpis.empty() ? Arguments{""} : Arguments(launch.mpis)) {
     launch.mpis = {mpi};

@@ -85,7 +85,7 @@ struct LaunchOptions {
   /// the input. Jobs on other nodes get their folders in `shared`, unless --work names another.
   [[nodiscard]] Runner runner(const Variables& given, const fs::path& shared = ".") const;
   [[nodiscard]] Site site() const;
-  /// The rest of those named, or with only one named, the others on PATH.
+  /// A runner for each --mpi after the first or, if there is no second, for each other MPI on PATH.
   [[nodiscard]] std::vector<std::shared_ptr<Runner>> others(const Runner& first) const;
   [[nodiscard]] std::vector<OtherMpi> others_to_survey(const Runner& first) const;
 };
@@ -119,7 +119,8 @@ Json to_json(const Case& c, const Verdict& verdict);
 /// Throws std::invalid_argument if the file that `option` names for output is one of the inputs.
 void protect_inputs(const std::string& option, const std::string& output, const Arguments& inputs);
 
-/// The same if it is in this folder, at any depth, and of a kind that mpirepro keeps there.
+/// Throws std::invalid_argument if `output` is an existing file in this folder, at any depth, and
+/// of a kind that mpirepro keeps there.
 void protect_folder(const std::string& option, const std::string& output, const fs::path& folder);
 
 /// "-" is standard output.

@@ -144,12 +144,12 @@ Command LaunchOptions::command(const CLI::App& subcommand, int ranks) const {
     throw std::invalid_argument(
         fmt::format("{}: no such program{}", words[0],
                     fs::exists(words[0]) ? "; is it executable, and named with ./ ?" : ""));
-  const Case shell = applied_to({});
-  if (shell.instruments.under == Under::asan)
+  const Case given = applied_to({});
+  if (given.instruments.under == Under::asan)
     fmt::print(
         stderr,
         "note: ASan sees your program only if you have built that with -fsanitize=address\n");
-  return {words, ranks, ranks_per_node, setup_for(shell.instruments, shell.env)};
+  return {words, ranks, ranks_per_node, setup_for(given.instruments, given.env)};
 }
 
 Site LaunchOptions::site() const {

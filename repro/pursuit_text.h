@@ -6,7 +6,7 @@
 
 namespace mpirepro::cli {
 
-/// The same as text, which follows the report, and as fields of its JSON.
+/// One addition in two forms: text that follows the report, and fields for the report's JSON.
 struct Epilogue {
   std::string text;
   Json fields = Json::object();

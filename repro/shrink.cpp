@@ -7,8 +7,9 @@
 namespace mpirepro::cli {
 namespace {
 
-void work_aloud(const fs::path& folder, const Effort& effort, Reporter& reporter,
-                const std::function<void(const Observer&)>& work) {
+/// Runs `work` with its progress shown. If it is cut short, the error says how to resume.
+void work_with_progress(const fs::path& folder, const Effort& effort, Reporter& reporter,
+                        const std::function<void(const Observer&)>& work) {
   Monitor& monitor = reporter.monitor;
   const auto stopped = [&](const char* cause, const char* advice) {
     const fs::path best = folder / (fs::exists(folder / "case.mpir") ? "case.mpir" : "run.sh");
@@ -95,7 +96,7 @@ Status shrink_case(const CLI::App& command, const ShrinkOptions& options) {
   effort.others = options.launch.others_to_survey(runner);
   Reporter reporter(command, options.launch, runner);
   Investigation result;
-  work_aloud(folder, effort, reporter, [&](const Observer& observer) {
+  work_with_progress(folder, effort, reporter, [&](const Observer& observer) {
     result = investigate(runner, c, folder, effort, observer);
   });
   if (result.finding)
@@ -125,7 +126,7 @@ Status shrink_command(const CLI::App& command, const ShrinkOptions& options) {
   Runner runner = options.launch.runner(options.launch.applied_to({}).env, folder);
   Reporter reporter(command, options.launch, runner);
   CommandInvestigation found;
-  work_aloud(folder, effort, reporter, [&](const Observer& observer) {
+  work_with_progress(folder, effort, reporter, [&](const Observer& observer) {
     found = investigate(runner, pattern, ranges, folder, effort, observer);
   });
   const ShrunkScale& shrunk = found.shrunk;

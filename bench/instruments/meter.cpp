@@ -31,7 +31,8 @@ std::string step_of(const Load& load) {
   return fmt::format(fmt::runtime(steps.at(load.operation)), load.bytes / 4, load.bytes / 8);
 }
 
-/// Each but the first two is on top of the default, which is the oracle with canaries.
+/// "worker" has no instrument, and "oracle" only that. Any other is added to the default, which is
+/// the oracle with canaries.
 Instruments instruments_named(const std::string& name) {
   return {.oracle = name != "worker",
           .canaries = name != "worker" && name != "oracle",
@@ -133,8 +134,8 @@ Measurement Meter::measure(const Load& load, const std::string& instrument) {
                     quantile(each(laps, [](const Lap& lap) { return lap.plain; }), 0.5), 0};
   }
   const Instruments instruments = instruments_named(instrument);
-  // These slow the whole process, its plain loop too, so they go by that of another launch.
-  const bool is_pervasive = instruments.heap_probe || instruments.under != Under::nothing;
+  // These slow the whole process, so they are compared with the plain loop of another launch.
+  const bool slows_plain_loop = instruments.heap_probe || instruments.under != Under::nothing;
   std::vector<Lap> laps;
   double unit = 1;
   if (instrument == "watch") {
@@ -149,7 +150,7 @@ Measurement Meter::measure(const Load& load, const std::string& instrument) {
     laps = run_case(load, step_of(load), instruments, std::max(plain_[load].iterations / fewer, 2));
   }
   const auto ratios = each(laps, [&](const Lap& lap) {
-    return lap.other / (is_pervasive ? plain_[load].plain : lap.plain) / unit;
+    return lap.other / (slows_plain_loop ? plain_[load].plain : lap.plain) / unit;
   });
   return {quantile(ratios, 0.5), quantile(ratios, 0.25), quantile(ratios, 0.75),
           quantile(each(laps, [](const Lap& lap) { return lap.other; }), 0.5)};

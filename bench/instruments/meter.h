@@ -18,7 +18,8 @@ struct Measurement {
 
 const std::vector<std::string>& operation_names();
 const std::vector<std::string>& instrument_choices();
-/// The vote is only of a small LOR. The ping-pong and computing between calls are only for `watch`.
+/// Whether the pair is measured. "vote", which is four diagnostic collectives before a logical OR,
+/// goes only with the 8-byte "lor". "pingpong" and "computing" go only with "watch".
 bool applies(const Load& load, const std::string& instrument);
 
 class Meter {

@@ -1,5 +1,5 @@
 // usage: mpirepro-pretend FOLDER RANKS ROUNDS
-// Writes the traces of a job that is too large for this machine, with the preload's own writer and
+// Writes the traces of a job that is too large to run, with the preload's own writer and
 // no MPI. In each round all ranks add up a number, and pass a message round a ring.
 #include <cstdlib>
 

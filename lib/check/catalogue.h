@@ -23,7 +23,7 @@ struct Entry {
   int launches = 1;          ///< more for a race, which may pass by luck
   bool in_any_call = false;  ///< the mistake is in code that many calls share
 
-  /// Empty if the makers of this library are not known to have one.
+  /// The address of the bug's report to this library's makers; empty if none is known.
   [[nodiscard]] std::string report_for(const Traits& traits) const;
   /// Whether the program is known to fail in this way, or a like one.
   [[nodiscard]] bool fails_as(const Failure& failure) const;

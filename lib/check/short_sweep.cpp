@@ -73,8 +73,8 @@ SweptFailure described(const Failing& failing, std::int64_t position,
           failing, position};
 }
 
-/// With full patience and no quick start. A hang has been seen in the worker, so as in a proof it
-/// must now show in its C program.
+/// The launch that confirms a suspect, with full patience and no quick start. A hang has been seen
+/// in the worker, so as in a proof it must now show in its C program.
 Launch second_opinion_on(const Failing& suspect) {
   const Case& c = suspect.c;
   if (!suspect.verdict.failure.is<symptom::Hang>()) return {c};
