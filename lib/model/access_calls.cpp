@@ -1,6 +1,4 @@
 // The MPI call of a one-sided access, which is the same in every style of synchronisation.
-#include <cctype>
-
 #include "model/window.h"
 
 namespace mpirepro::plan {
@@ -74,8 +72,7 @@ void call_access(Builder& b, Block& to, const std::vector<Expr>& pointers, const
   std::string function(op.function);
   if (request >= 0) {
     args.push_back(address(request));
-    function =
-        "R" + std::string(1, static_cast<char>(std::tolower(function[0]))) + function.substr(1);
+    function = with_prefix('R', function);
   }
   Builder::call(to, b.sized(function), std::move(args), op.function);
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 #include <utility>
 
 #include "case/data.h"
@@ -82,6 +83,18 @@ void when(Block& to, const Expr& condition, Block body) {
 
 Expr minimum(const Expr& a, const Expr& b) { return choose(less(a, b), a, b); }
 Expr maximum(const Expr& a, const Expr& b) { return choose(less(a, b), b, a); }
+
+std::string with_prefix(char prefix, std::string_view function) {
+  return fmt::format("{}{}{}", prefix, static_cast<char>(std::tolower(function[0])),
+                     function.substr(1));
+}
+
+std::optional<Symbol> reverse_of(const Expr& target) {
+  if (target == Symbol::self) return Symbol::self;
+  if (target == Symbol::next) return Symbol::prev;
+  if (target == Symbol::prev) return Symbol::next;
+  return std::nullopt;
+}
 
 Builder::Builder(const Analysis& analysis_, const Checks& checks)
     : analysis(analysis_), checks_(checks) {
@@ -239,35 +252,6 @@ void Builder::call(Block& to, std::string_view function, std::vector<Expr> args,
                        fmt::format("MPI_{}", operation.empty() ? function : operation)});
 }
 
-Expr Builder::by_world_rank(const std::vector<std::optional<std::int64_t>>& values) {
-  constexpr std::int64_t longest_period = 64;
-  const Expr rank = read(world_rank);
-  const auto fits = [&](const auto& formula) {
-    std::int64_t r = 0;
-    return std::all_of(values.begin(), values.end(),
-                       [&](const auto& v) { return formula(r++) == v || !v; });
-  };
-  const auto table_of = [&](std::size_t period) {
-    std::vector<Expr> table(period);
-    for (std::size_t r = 0; r < values.size(); ++r) {
-      if (values[r]) table[r % period] = *values[r];
-    }
-    return table;
-  };
-  const auto known =
-      std::find_if(values.begin(), values.end(), [](const auto& v) { return v.has_value(); });
-  const std::int64_t shift = known != values.end() ? **known - (known - values.begin()) : 0;
-  for (std::int64_t k = 1; k <= std::min(longest_period, std::ssize(values)); ++k) {
-    if (k > 1 && fits([&](std::int64_t r) { return r % k; })) return rank % k;
-    const auto table = table_of(static_cast<std::size_t>(k));
-    if (fits([&](std::int64_t r) { return table[static_cast<std::size_t>(r % k)].value; }))
-      return lookup(table, rank);
-    if (fits([&](std::int64_t r) { return r / k; })) return rank / k;
-    if (k == 1 && fits([&](std::int64_t r) { return r + shift; })) return rank + shift;
-  }
-  return lookup(table_of(values.size()), rank);
-}
-
 Expr Builder::iteration(int block, int since) const {
   if (block <= since) return 0;
   const Facts& outer = analysis.at(block);
@@ -415,6 +399,11 @@ void Builder::expect_canaries(Block& to, const Buffer& buffer) {
     expect(buffer.pad_before, buffer.length + -(buffer.pad_before + buffer.pad_after),
            "write outside the data", Padding::none);
   }
+}
+
+void Builder::expect_canaries_round(Block& to, const Region& data) {
+  if (data.buffer.gaps) fill(to, data, everywhere(data.buffer.filler));
+  expect_canaries(to, data.buffer);
 }
 
 Formula Builder::reduce(Reduction::Kind kind, const Scalar& type, const Communicator& comm,

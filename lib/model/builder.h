@@ -61,12 +61,17 @@ struct Formula {
 };
 using Formulas = std::function<Formula(std::size_t member)>;
 
+/// The same value for every member of an element.
 Formulas everywhere(const Expr& value);
 void append(Block& to, Block from);
 /// Appends `body` under a condition, which may be constant.
 void when(Block& to, const Expr& condition, Block body);
 Expr minimum(const Expr& a, const Expr& b);
 Expr maximum(const Expr& a, const Expr& b);
+/// The name of another form of a call: 'I' and "Send" give "Isend".
+std::string with_prefix(char prefix, std::string_view function);
+/// For a target of `self`, `next` or `prev`, the rank whose target is this one. Otherwise empty.
+std::optional<Symbol> reverse_of(const Expr& target);
 
 /// What a receive buffer holds before the call, so that data which never came shows as wrong.
 inline constexpr std::int64_t poison = 90;
@@ -104,8 +109,6 @@ class Builder {
   static void call(Block& to, std::string_view function, std::vector<Expr> args,
                    std::string_view operation = {});
 
-  /// An expression that is `values[r]` on world rank r. Where that is empty, it may be anything.
-  [[nodiscard]] static Expr by_world_rank(const std::vector<std::optional<std::int64_t>>& values);
   /// How often the step has run before, counting only loops that begin after step `since`.
   [[nodiscard]] Expr iteration(int block, int since = -1) const;
   /// A parameter as it is on rank `rank`.
@@ -131,6 +134,8 @@ class Builder {
   void fill_canaries(Block& to, const Buffer& buffer, bool whole);
   /// Checks the padding, and the gaps too once the caller has wiped the data with the filler.
   void expect_canaries(Block& to, const Buffer& buffer);
+  /// The same for a buffer whose data is one region. If there are gaps, it wipes the data first.
+  void expect_canaries_round(Block& to, const Region& data);
   /// The reduction of `term(rank)` over the ranks below `to` for which `filter(rank)` holds.
   Formula reduce(Reduction::Kind kind, const Scalar& type, const Communicator& comm,
                  std::optional<Expr> start, const Expr& to,
@@ -172,9 +177,10 @@ void lower_datatype(Builder& b, Block& to);
 void lower_datatype_free(Builder& b, Block& to, const Object& object);
 Parts lower_collective(Builder& b);
 
-// For a window, and for memory that is attached to one. `position` is the number of the first step
-// after its end. The second is also called for one that is marked `keep`.
+/// Makes a window, or attaches memory to one.
 void lower_window(Builder& b, Block& to);
+/// The end of a window or of attached memory, even one that is marked `keep`. `position` is the
+/// number of the first step after that end.
 void lower_window_free(Builder& b, Block& to, const Object& object, int position);
 void lower_window_misuse(Builder& b, Block& to);
 void lower_epoch_step(Builder& b, Block& to);
@@ -184,6 +190,7 @@ bool is_whole_epoch(const Step& step);
 /// The RMA steps of one epoch, in order. `parts` gets the setup and teardown of each.
 Block lower_epoch(Builder& b, const std::vector<const Facts*>& steps, std::vector<Parts>& parts);
 
+/// An RMA step with `lock=` or `sync=open`.
 Parts lower_access(Builder& b);
 
 }  // namespace mpirepro::plan

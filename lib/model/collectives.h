@@ -16,7 +16,7 @@ Expr count_for(const Builder& b, const Communicator& group, const Expr& rank, co
 /// root.
 struct Rooting {
   Expr is_root = 0;
-  Expr is_leaf = 1;   ///< whether the root sends to this rank or receives from it, as it may itself
+  Expr is_leaf = 1;   ///< whether data passes between the root and this rank, which may be the root
   Expr root = 0;      ///< in its own group, as a leaf knows it
   Expr argument = 0;  ///< what this rank passes as the root
 };

@@ -11,7 +11,9 @@ namespace mpirepro::plan {
 struct Neighbors {
   Expr in_degree, out_degree;
   std::int64_t most = 0;  ///< at least 1, and at least either degree on every rank
-  std::function<Expr(const Expr&)> source, in_edge, out_edge;  ///< a source of -1 is none
+  /// The rank that a received block comes from (-1 for none), that block's edge number at its
+  /// sender, and the edge number of a block that this rank sends.
+  std::function<Expr(const Expr&)> source, in_edge, out_edge;
 };
 
 /// One dimension of a Cartesian topology.

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "case/grouping.h"
+#include "model/by_rank.h"
 #include "model/constructors.h"
 
 namespace mpirepro::plan {
@@ -24,7 +25,7 @@ Expr among_runners(const Builder& b, const Runners* chosen) {
   for (std::size_t rank = 0; rank < runners.size(); ++rank) {
     if (runners[rank]) values[rank] = (*chosen)[rank] ? 1 : 0;
   }
-  return Builder::by_world_rank(values);
+  return by_world_rank(values);
 }
 
 Expr gets_communicator(const Builder& b) {
@@ -116,7 +117,7 @@ bool spans_nodes(const Case& c) { return assumed_node(c, c.ranks - 1) > 0; }
 
 /// Requires that all members are on the node that this rank is assumed to be on. The right number
 /// of ranks could still be the wrong ones.
-void require_one_node(Builder& b, Block& to, Id handle, Id size, const Assumption& assumed) {
+void require_assumed_node(Builder& b, Block& to, Id handle, Id size, const Assumption& assumed) {
   const int per_node = b.analysis.input->ranks_per_node;
   const Id own = group_of(b, to, read(handle), "node_group");
   const Id all = group_of(b, to, b.constant("MPI_COMM_WORLD"), "world_group");
@@ -183,7 +184,7 @@ void lower_from_group(Builder& b, Block& to, Communicator& comm, Id handle) {
     if (const auto list = given.list_of[world]) lengths[world] = std::ssize(given.lists[*list]);
     most = std::max(most, lengths[world].value_or(0));
   }
-  const Expr length = Builder::by_world_rank(lengths);
+  const Expr length = by_world_rank(lengths);
   const Id members = b.array(to, "members", "int", most);
   const Id p = b.counter("p", most);
   Block fill;
@@ -266,7 +267,7 @@ void locate(Builder& b, Block& to, Communicator& comm, Id handle, const Assumpti
          by_group(b, comm, [&](std::size_t group) { return std::ssize(partition.groups[group]); }),
          assumed.of == nodes);
   if (assumed.of == nodes && spans_nodes(*b.analysis.input))
-    require_one_node(b, members, handle, size, assumed);
+    require_assumed_node(b, members, handle, size, assumed);
   expect(members, rank,
          by_member(partition, b.plan.ranks,
                    [](std::size_t, std::size_t k) { return static_cast<std::int64_t>(k); }),

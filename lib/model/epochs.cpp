@@ -36,10 +36,6 @@ class Access {
     const auto buffer = [&](const char* name) {
       return b_.allocate(parts, name, near, count, step_.word("memory") == "alloc_mem");
     };
-    const auto expect_canaries = [&](const Buffer& own) {
-      if (own.gaps) b_.fill(parts.verify, {own, near, 0, count}, everywhere(own.filler));
-      b_.expect_canaries(parts.verify, own);
-    };
     std::vector<Expr> pointers;
     const auto send = [&](const char* name, std::string_view key) {
       const Buffer own = buffer(name);
@@ -48,7 +44,7 @@ class Access {
       pointers.push_back(own.pointer());
       if (b_.checks().untouched)
         b_.expect_untouched(parts.verify, {own, near, 0, count}, data, "write to a send buffer");
-      expect_canaries(own);
+      b_.expect_canaries_round(parts.verify, {own, near, 0, count});
     };
     if (op_.has(trait::stores)) send("sendbuf", "data");
     if (step_.is("compare_and_swap")) send("compare", "compare");
@@ -60,7 +56,7 @@ class Access {
       if (fetch_is_determined())
         b_.expect_result(fetched, {result, near, 0, count}, before(target));
       when(parts.verify, acts, std::move(fetched));
-      expect_canaries(result);
+      b_.expect_canaries_round(parts.verify, {result, near, 0, count});
     }
     issue(parts, pointers);
 
@@ -108,13 +104,8 @@ class Access {
     const auto arrives = [&](const Expr& rank) {
       return both(equal(target_on(b_, rank), comm_.rank), swaps(rank));
     };
-    const Expr& shift = step_.expr("target");
-    if (kind == replace &&
-        (shift == Symbol::self || shift == Symbol::next || shift == Symbol::prev)) {
-      const Symbol back = shift == Symbol::self   ? Symbol::self
-                          : shift == Symbol::next ? Symbol::prev
-                                                  : Symbol::next;
-      const Expr origin = Builder::on_rank(back, comm_, comm_.rank);
+    if (const auto back = reverse_of(step_.expr("target")); back && kind == replace) {
+      const Expr origin = Builder::on_rank(*back, comm_, comm_.rank);
       return {choose(swaps(origin), term(origin), old)};
     }
     const Scalar& scalar = cell().members[member].scalar;

@@ -18,11 +18,6 @@ bool is_formula(const Expr& expr) {
          std::ranges::all_of(expr.args, is_formula);
 }
 
-std::string immediate_form(std::string name) {
-  name[0] = static_cast<char>(std::tolower(name[0]));
-  return "I" + name;
-}
-
 class Message {
  public:
   explicit Message(Builder& b)
@@ -50,7 +45,7 @@ class Message {
       if (message.rank_of(side) != Envelope::nobody)
         values[static_cast<std::size_t>(message.rank_of(side))] = field(message);
     }
-    return Builder::by_world_rank(values);
+    return by_world_rank(values);
   }
 
   enum class Peer : std::uint8_t { a_rank, any };  ///< `any` includes MPI_PROC_NULL
@@ -86,13 +81,8 @@ class Message {
 
   /// Holds only where the receive has a partner.
   [[nodiscard]] Expr source() const {
-    const Expr& to = step_.expr("to");
-    if (!comm_.partition->is_inter() &&
-        (to == Symbol::self || to == Symbol::next || to == Symbol::prev))
-      return Builder::on_rank(to == Symbol::self   ? Symbol::self
-                              : to == Symbol::next ? Symbol::prev
-                                                   : Symbol::next,
-                              comm_, comm_.rank);
+    const auto back = reverse_of(step_.expr("to"));
+    if (back && !comm_.partition->is_inter()) return Builder::on_rank(*back, comm_, comm_.rank);
     return on_side(MessageSide::recv, [](const Envelope& m) {
       return m.source >= 0 ? std::optional(m.source) : std::nullopt;
     });
@@ -118,11 +108,6 @@ class Message {
     return b_.allocate(parts, name, layout, items, step_.word("memory") == "alloc_mem");
   }
 
-  void expect_canaries(Block& to, const Region& data) {
-    if (data.buffer.gaps) b_.fill(to, data, everywhere(data.buffer.filler));
-    b_.expect_canaries(to, data.buffer);
-  }
-
   /// Allocates, fills and checks the send buffer. Returns its address, count and datatype.
   std::vector<Expr> send_buffer(Parts& parts) {
     const Expr count = as_sent("count", &Envelope::count);
@@ -136,7 +121,7 @@ class Message {
     } else if (b_.checks().untouched) {
       b_.expect_untouched(parts.verify, region, outgoing(), "write to a send buffer");
     }
-    expect_canaries(parts.verify, region);
+    b_.expect_canaries_round(parts.verify, region);
     return {buffer.pointer(), count, b_.datatype(facts_.type)};
   }
 
@@ -148,7 +133,7 @@ class Message {
     if (b_.checks().results) b_.fill(parts.prepare, whole, everywhere(poison));
     if (b_.checks().results && !step_.flag("unsafe") && far_.elements > 0)
       expect_message(parts.verify, whole);
-    expect_canaries(parts.verify, whole);
+    b_.expect_canaries_round(parts.verify, whole);
     return {buffer.pointer(), room, b_.datatype(facts_.far_type)};
   }
 
@@ -217,7 +202,7 @@ class Message {
     const Expr request = address(parts.request);
     args.push_back(request);
     if (mode == "nonblocking") {
-      Builder::call(parts.issue, b_.sized(immediate_form(name)), std::move(args), operation);
+      Builder::call(parts.issue, b_.sized(with_prefix('I', name)), std::move(args), operation);
     } else {
       Builder::call(parts.setup, b_.sized(name + "_init"), std::move(args), operation);
       Builder::call(parts.issue, "Start", {request}, operation);
@@ -334,8 +319,8 @@ class Message {
   const Step& step_;
   const Communicator& comm_;
   const std::vector<Envelope> envelopes_;
-  const Layout& near_;
-  const Layout& far_;
+  const Layout& near_;  ///< of the sender's datatype
+  const Layout& far_;   ///< of the receiver's
   const std::int64_t partitions_;
 };
 

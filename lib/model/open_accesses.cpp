@@ -4,6 +4,7 @@
 // notes what it must get as it is issued (see shadow.cpp), and each step that completes it checks
 // that. If several executions can be in flight, each has a slot of the result buffer. The request
 // forms are simpler, since their own wait completes them.
+#include "model/by_rank.h"
 #include "model/window.h"
 
 namespace mpirepro::plan {
@@ -85,7 +86,8 @@ class Origin {
            (known_.completions.empty() || known_.completions.begin()->first > facts_.number);
   }
 
-  /// If so, the loop counters there still say which data was sent.
+  /// Whether, besides, each of those steps is inside the access's block, where the loop counters
+  /// still say which data was sent.
   [[nodiscard]] bool is_completed_in_own_block() const {
     return is_completed_in_same_pass() &&
            std::ranges::all_of(known_.completions, [&](const auto& completion) {
@@ -97,8 +99,7 @@ class Origin {
     Block canaries;
     const auto buffer = [&](const char* name, std::int64_t items) {
       Buffer made = b_.allocate(parts, name, near_, items, step_.word("memory") == "alloc_mem");
-      if (made.gaps) b_.fill(canaries, {made, near_, 0, items}, everywhere(made.filler));
-      b_.expect_canaries(canaries, made);
+      b_.expect_canaries_round(canaries, {made, near_, 0, items});
       return made;
     };
     if (step_.op->has(trait::stores)) buffers_.sent.emplace_back("data", buffer("sendbuf", count_));
@@ -154,7 +155,7 @@ class Origin {
           values[world] = known_.is_determined[world] ? 1 : 0;
       }
     }
-    return Builder::by_world_rank(values);
+    return by_world_rank(values);
   }
 
   Block note_expected(const Expr& slot) {
@@ -197,7 +198,7 @@ class Origin {
   const Step& step_;
   Window& window_;
   const OpenAccess& known_;
-  const Layout& near_;
+  const Layout& near_;  ///< of the origin's datatype
   const std::int64_t count_;
   const Expr target_;
   const bool is_new_;  ///< whether the step has no buffers yet
@@ -221,7 +222,7 @@ void expect_completed(Builder& b, Block& to) {
     for (const int rank : epochs.accesses.at(number).completions.at(completion.number))
       completes[static_cast<std::size_t>(rank)] = 1;
     const OnBehalfOf access(b, b.analysis.at(number));
-    when(to, Builder::by_world_rank(completes), Origin(b).after_completion());
+    when(to, by_world_rank(completes), Origin(b).after_completion());
   }
 }
 

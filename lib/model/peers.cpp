@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "case/grouping.h"
-#include "model/builder.h"
+#include "model/by_rank.h"
 #include "model/communicator.h"
 
 namespace mpirepro::plan {
@@ -54,7 +54,7 @@ Expr by_member(const Partition& partition, int ranks,
     for (std::size_t rank = 0; rank < members.size(); ++rank)
       values[static_cast<std::size_t>(members[rank])] = value(group, rank);
   }
-  return Builder::by_world_rank(values);
+  return by_world_rank(values);
 }
 
 Expr entry_by_world_rank(const std::vector<std::vector<int>>& lists,
@@ -72,7 +72,7 @@ Expr entry_by_world_rank(const std::vector<std::vector<int>>& lists,
   std::transform(list_of.begin(), list_of.end(), values.begin(), [&](const auto& list) {
     return list ? std::optional(origins[*list]) : std::nullopt;
   });
-  const Expr origin = Builder::by_world_rank(values);
+  const Expr origin = by_world_rank(values);
   return stride ? origin + position * *stride : lookup(std::move(entries), origin + position);
 }
 

@@ -42,7 +42,7 @@ struct Fold {
   Expr start;
   Expr filter = 1;
   Expr term;
-  bool overflows = false;
+  bool overflows = false;  ///< the step asks for a sum or product that wraps round
 };
 
 /// `for (counter = 0; counter < count; ++counter)`: pairs `buffer[index].member` with `value`,
@@ -91,7 +91,7 @@ struct Expect {
   std::string operation;
   std::string title;
   Expr origin;                      ///< the index of what MPI was given; a report counts from there
-  Padding padding = Padding::none;  ///< that it checks
+  Padding padding = Padding::none;  ///< which padding it checks, if any
 };
 struct Call {
   std::string function;

@@ -51,13 +51,13 @@ class Reducer {
         reduction_.is_logical());
     // Exscan's result on rank 0 is undefined (MPI 4.0, section 6.11.2).
     when(parts_.verify, step_.is("exscan") ? unequal(comm_.rank, 0) : receives, std::move(check));
-    expect_canaries({recv, layout_, 0, held});
+    b_.expect_canaries_round(parts_.verify, {recv, layout_, 0, held});
     if (send && b_.checks().untouched) {
       Block unchanged;
       b_.expect_untouched(unchanged, {*send, layout_, 0, total_}, contribution(),
                           "write to a send buffer");
       when(parts_.verify, rooting_.is_leaf, std::move(unchanged));
-      expect_canaries({*send, layout_, 0, total_});
+      b_.expect_canaries_round(parts_.verify, {*send, layout_, 0, total_});
     }
     return std::move(parts_);
   }
@@ -151,11 +151,6 @@ class Reducer {
     };
   }
 
-  void expect_canaries(const Region& data) {
-    if (data.buffer.gaps) b_.fill(parts_.verify, data, everywhere(data.buffer.filler));
-    b_.expect_canaries(parts_.verify, data.buffer);
-  }
-
   Builder& b_;
   const Step& step_;
   const Communicator& comm_;
@@ -163,7 +158,7 @@ class Reducer {
   Rooting rooting_;
   const Layout& layout_;
   const Reduction& reduction_;
-  Expr own_, total_, first_;  // in items
+  Expr own_, total_, first_;  // in items: this rank's share, the whole input, and the share's start
   Parts parts_;
 };
 

@@ -156,7 +156,7 @@ Expr accessed_number(const Builder& b, bool in_shadow) {
 Expr sent_number(const Builder& b, std::string_view key, const Expr& rank) {
   const Facts& facts = *b.facts;
   const Window& window = *b.windows.at(facts.subject);
-  // So the first swap of a cell succeeds.
+  // By default a swap compares with the cell's first content, so that the first swap succeeds.
   if (key == "compare" && !facts.step->args.contains(key))
     return first_number(window, target_on(b, rank), start_on(b, rank));
   // A buffer that an earlier execution may still be reading must not change.

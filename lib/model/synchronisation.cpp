@@ -1,6 +1,7 @@
 // Lowers the steps that synchronise a window, one MPI call each, and `shared_query`.
 #include <cctype>
 
+#include "model/by_rank.h"
 #include "model/window.h"
 
 namespace mpirepro::plan {
@@ -93,7 +94,7 @@ void lower_shared_query(Builder& b, Block& to, const Window& window) {
                 {window.handle, choose(has_target(b, target), target, b.constant("MPI_PROC_NULL")),
                  read(bytes), address(unit), address(base)});
   const Segments answers = queried_segments(*b.facts);
-  const Expr cells = Builder::by_world_rank(answers.cells);
+  const Expr cells = by_world_rank(answers.cells);
   const auto expect_true = [&](const char* name, const Expr& condition) {
     b.expect_number(to, b.declare(to, name, condition, {0, 1}), 1);
   };
@@ -111,11 +112,9 @@ void lower_shared_query(Builder& b, Block& to, const Window& window) {
   if (!is_contiguous) return;
   const Expr is_placed =
       on_holders(object, [&](std::size_t rank) { return answers.distance[rank] ? 1 : 0; });
-  expect_true(
-      "is_contiguous",
-      choose(is_placed,
-             equal(read(base), window.memory.pointer(Builder::by_world_rank(answers.distance))),
-             1));
+  expect_true("is_contiguous",
+              choose(is_placed,
+                     equal(read(base), window.memory.pointer(by_world_rank(answers.distance))), 1));
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 // has seen.
 #include <algorithm>
 
+#include "model/by_rank.h"
 #include "model/window.h"
 
 namespace mpirepro::plan {
@@ -97,7 +98,7 @@ Expr writer_of(const Reader& reader, const Facts& put) {
                                                                               : another;
     }
   }
-  return Builder::by_world_rank(result);
+  return by_world_rank(result);
 }
 
 /// Checks the cells that `put` covers. `seen` keeps a reader from going back to an older version.

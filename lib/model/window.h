@@ -13,7 +13,7 @@ struct OriginBuffers {
   std::vector<std::pair<std::string_view, Buffer>> sent;  ///< by the parameter that fills each
   std::optional<Buffer> result;  ///< with a slot for each execution that can be in flight
   Id expected = -1;   ///< what the slots must get, unless that is the window's first content
-  Id in_flight = -1;  ///< counts the slots in use, unless the text shows that one is
+  Id in_flight = -1;  ///< counts the slots in use; -1 where each completion finds exactly one
   bool is_checked = false;
 };
 

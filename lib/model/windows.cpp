@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "model/by_rank.h"
 #include "model/window.h"
 
 namespace mpirepro::plan {
@@ -199,7 +200,7 @@ Expr on_holders(const Object& window, const std::function<std::int64_t(std::size
   for (std::size_t rank = 0; rank < values.size(); ++rank) {
     if ((*window.holders)[rank]) values[rank] = value(rank);
   }
-  return Builder::by_world_rank(values);
+  return by_world_rank(values);
 }
 
 Expr on_holders(const Object& window, const Runners& chosen) {
