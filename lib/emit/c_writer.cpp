@@ -58,8 +58,7 @@ std::vector<std::string> initial_values(const plan::Plan& plan,
   return values;
 }
 
-}  // namespace
-
+/// `head` with its body: on one line when that is short, else indented, with braces if needed.
 Lines c_compound(const std::string& head, const Lines& body) {
   if (body.empty()) return {};
   if (body.size() == 1 && is_one_statement(body) && head.size() + body[0].size() < line_width)
@@ -71,6 +70,7 @@ Lines c_compound(const std::string& head, const Lines& body) {
   return lines;
 }
 
+/// `target ∘= term`, as a statement.
 std::string c_combine(const plan::Plan& plan, const plan::Fold& fold, const std::string& target) {
   using enum Reduction::Kind;
   const std::string term = c_value(plan, fold.term, fold.type, 0);
@@ -104,6 +104,13 @@ std::string c_combine(const plan::Plan& plan, const plan::Fold& fold, const std:
     default: return fmt::format("{} = {};", target, term);
   }
 }
+
+Expr negation(const Expr& condition) {
+  return condition.kind == Expr::Kind::equal ? unequal(condition.args[0], condition.args[1])
+                                             : fold(Expr::Kind::logical_not, {condition});
+}
+
+}  // namespace
 
 Lines CWriter::block(const plan::Block& statements) {
   Lines lines;
@@ -258,18 +265,12 @@ Lines CWriter::operator()(const plan::If& s) {
 
 Lines CWriter::operator()(const plan::Until& s) {
   Lines lines = c_compound("do", block(s.body));
-  const Expr& done = s.condition;
-  const Expr goes_on = done.kind == Expr::Kind::equal ? unequal(done.args[0], done.args[1])
-                                                      : fold(Expr::Kind::logical_not, {done});
-  lines.back() += fmt::format(" while ({});", c_expr(plan_, goes_on));
+  lines.back() += fmt::format(" while ({});", c_expr(plan_, negation(s.condition)));
   return lines;
 }
 
 Lines CWriter::operator()(const plan::Require& s) {
-  const Expr& holds = s.condition;
-  const Expr fails = holds.kind == Expr::Kind::equal ? unequal(holds.args[0], holds.args[1])
-                                                     : fold(Expr::Kind::logical_not, {holds});
-  return c_compound(fmt::format("if ({})", c_expr(plan_, fails)),
+  return c_compound(fmt::format("if ({})", c_expr(plan_, negation(s.condition))),
                     {fmt::format(R"(fputs("{}\n", stderr), MPI_Abort(MPI_COMM_WORLD, {});)", s.need,
                                  wrong_size_status)});
 }

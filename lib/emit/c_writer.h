@@ -11,12 +11,6 @@ namespace mpirepro {
 
 using Lines = std::vector<std::string>;
 
-/// `head` with its body: on one line when that is short, else indented, with braces if needed.
-Lines c_compound(const std::string& head, const Lines& body);
-
-/// `target ∘= term`, as a statement.
-std::string c_combine(const plan::Plan& plan, const plan::Fold& fold, const std::string& target);
-
 class CWriter {
  public:
   CWriter(const plan::Plan& plan, const EmitOptions& options) : plan_(plan), options_(options) {}
@@ -46,6 +40,7 @@ class CWriter {
   Lines declaration(const std::string& type, const std::string& declarator);
   std::string element(const plan::ElementLoop& loop) const;
   std::string typed_value(const plan::ElementLoop& loop, int context) const;
+  /// The loop over the elements, whose body is the folds and then the statement `last`.
   Lines over(const plan::ElementLoop& loop, const std::string& last) const;
   std::string loop_head(plan::Id counter, const Expr& from, const Expr& to) const;
 

@@ -8,7 +8,8 @@ Mailbox* edges_go_to = nullptr;  // the probes have no context
 void on_edge(std::uint32_t number) { edges_go_to->note_reached(number % coverage_slots); }
 
 void on_comparison(int watched, std::uint64_t other, int is_constant, std::uintptr_t site) {
-  // Below are the tests for an empty buffer and the first turns of loops. Above are handles.
+  // Smaller values come from tests for an empty buffer and the first turns of loops. Larger ones
+  // are handles.
   constexpr std::uint64_t least = 3, most = 1 << 24;
   if (other < least || other > most) return;
   // Only a site's place within its page is the same in every launch. A variable may be a loop's

@@ -53,8 +53,9 @@ class Evaluator {
 
  private:
   std::int64_t value_of_compound(const Expr& expr);
-  /// False when `expr` is the same for the whole run; then only `out[0]` is set.
+  /// Evaluates `expr` for the run. False when it is the same throughout; then only `out[0]` is set.
   bool vary(const Expr& expr, Run& out);
+  /// The same, but always sets the whole run.
   void spread(const Expr& expr, Run& out);
   bool vary_binary(const Expr& expr, Run& out);
   bool vary_choice(const Expr& expr, Run& out);
@@ -63,7 +64,7 @@ class Evaluator {
   const plan::Plan& plan_;
   std::vector<std::int64_t> slots_;
   std::size_t length_ = 0;
-  std::vector<std::pair<plan::Id, const Run*>> varying_;
+  std::vector<std::pair<plan::Id, const Run*>> varying_;  ///< what differs within the run
 };
 
 }  // namespace mpirepro

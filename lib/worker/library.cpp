@@ -30,14 +30,14 @@ Library::Function Library::function(std::string_view name) const {
 std::int64_t Library::constant(std::string_view name) const { return find_entry(constants_, name); }
 
 void Library::invoke(Function target, const std::int64_t* args) {
-  if (!is_polling_) enter_call(1);
+  if (!is_polling_) set_in_call(true);
   const int code = target(args);
-  if (!is_polling_) enter_call(0);
+  if (!is_polling_) set_in_call(false);
   if (code == 0) return;
   if (record.failed_at != 0) throw RankFailed();
   FixedText<mpirepro_error_bytes> message = {};
   int length = 0;
-  // Should the message itself be beyond the library, the record already holds the failure.
+  // Noted first, so that the record holds the failure even if MPI_Error_string fails or crashes.
   note(RankRecord::Note::mpi_error, "error code returned",
        fmt::format("expected MPI_SUCCESS, got error {}", code));
   const std::array<std::int64_t, 3> query = {code, as_argument(message.bytes.data()),

@@ -40,13 +40,13 @@ class Library {
    public:
     explicit Polling(Library& library) : library_(library) {
       library_.is_polling_ = true;
-      library_.enter_call(1);
+      library_.set_in_call(true);
     }
     Polling(const Polling&) = delete;
     Polling& operator=(const Polling&) = delete;
     ~Polling() {
       library_.is_polling_ = false;
-      library_.enter_call(0);
+      library_.set_in_call(false);
     }
 
    private:
@@ -63,8 +63,8 @@ class Library {
   RankRecord& record;
 
  private:
-  void enter_call(int is_in_call) {
-    record.in_call = is_in_call != 0;
+  void set_in_call(bool is_in_call) {
+    record.in_call = is_in_call;
     ++record.progress;
   }
 

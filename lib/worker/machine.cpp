@@ -217,7 +217,8 @@ void Machine::perform(const plan::Require& s, Node&) {
 }
 
 void Machine::perform(const plan::Mark& s, Node& node) {
-  // A probe takes as long as a hundred small calls, and damage stays to be found.
+  // A probe takes as long as a hundred small calls, so a step that runs often is probed only now
+  // and then. Damage lasts, and a later probe finds it.
   constexpr int always_probed = 16, then_one_in = 16;
   // The probe comes first, so that damage is reported against the step that has just ended.
   if (instruments_.heap_probe && !stage_.long_lived &&

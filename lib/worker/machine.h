@@ -109,10 +109,10 @@ class Machine {
   Stage stage_ = {};
   Evaluator values_;
   std::vector<Memory> memory_;  ///< by variable
-  std::vector<int> widths_;     ///< of the variables that MPI writes
+  std::vector<int> widths_;     ///< by variable: how many bytes MPI writes through its address
   std::vector<Node> nodes_;
-  const plan::Call* last_call_ = nullptr;  ///< the call whose operation is in the rank's record
-  std::size_t spare_pattern_bytes_ = 4 << 20;
+  const plan::Call* last_call_ = nullptr;      ///< the call whose operation is in the rank's record
+  std::size_t spare_pattern_bytes_ = 4 << 20;  ///< what all the pattern caches may still take
 };
 
 }  // namespace mpirepro

@@ -21,7 +21,8 @@ Shared& map_for_good(const fs::path& path) {
   return *static_cast<Shared*>((new MappedFile(path, sizeof(Shared)))->data());
 }
 
-/// A preload that is absent would pass for a cure, and one for another MPI for a bug.
+/// A preload that did not load could make a failure seem fixed, and one that was built for another
+/// MPI could cause a false one.
 void check_preload(const char* path) {
   void* preload = ::dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
   if (preload == nullptr)
@@ -33,7 +34,7 @@ void check_preload(const char* path) {
   }
 }
 
-void live(Library& library, const std::function<void()>& work) {
+void with_mpi_initialised(Library& library, const std::function<void()>& work) {
   RankRecord& record = library.record;
   library.call("MPI_Init", {0, 0});
   const std::int64_t world = library.constant("MPI_COMM_WORLD");
@@ -57,12 +58,12 @@ void live(Library& library, const std::function<void()>& work) {
 void run_file(Library& library, const std::string& path, mpirepro_probe_hooks& probes) {
   RankRecord& record = library.record;
   if (path.ends_with(mailbox_suffix)) {
-    live(library, [&] { serve(map_for_good<Mailbox>(path), library, probes); });
+    with_mpi_initialised(library, [&] { serve(map_for_good<Mailbox>(path), library, probes); });
   } else {
     const Case c = parse_case(read_file(path));
     // Never destroyed: after a failure the heap is not to be trusted.
     auto& machine = *new Machine(lower(c, checks_for(c.instruments)), c.instruments, library);
-    live(library, [&] {
+    with_mpi_initialised(library, [&] {
       if (record.world == c.ranks) machine.run(record.rank, {library.constant("MPI_COMM_WORLD")});
     });
     if (c.instruments.heap_probe) probe_heap();

@@ -12,7 +12,7 @@ struct mpirepro_probe_hooks mpirepro_probes;
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 /* A guard holds its edge's number, or 0 once that has been reported. Libraries may load in any
-   order, so a number goes by the library's size and not by its turn. */
+   order, so each one's numbers start from a hash of how many edges it has. */
 PROBE __sanitizer_cov_trace_pc_guard_init(uint32_t* first, const uint32_t* end) {
   const uint32_t count = (uint32_t)(end - first);
   if (count == 0 || *first != 0) return;

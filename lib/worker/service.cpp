@@ -52,7 +52,7 @@ void run_with_settings(Mailbox& mailbox, const Mailbox::Posting& posting, Librar
   for (Mailbox::Setting& setting : swapped) swap_setting(library, setting);
 }
 
-/// The part of the rank that is the last to finish a case.
+/// Run by the last rank to finish a case: begins the next case, or ends the batch.
 void go_on_with_batch(Mailbox& mailbox) {
   Mailbox::Posting& posting = mailbox.postings.at(mailbox.current);
   posting.reached_count = mailbox.reached_count;
