@@ -47,7 +47,7 @@ target_link_libraries(mpirepro_exec PRIVATE ZLIB::ZLIB)
 target_link_libraries(mpirepro_document PUBLIC nlohmann_json::nlohmann_json)
 target_link_libraries(mpirepro_lorlog PRIVATE ZLIB::ZLIB)
 
-# These run inside the ranks, for every case. The worker's loops need vectorising.
+# These rooms run inside the ranks, for every case. The worker's loops need vectorising.
 target_compile_options(mpirepro_case PRIVATE $<$<CONFIG:Release>:-O2>)
 target_compile_options(mpirepro_model PRIVATE $<$<CONFIG:Release>:-O2>)
 target_compile_options(mpirepro_worker PRIVATE $<$<CONFIG:Release>:-O3>)
@@ -65,12 +65,11 @@ add_executable(mpirepro-rank spawn/decoy.h spawn/leftovers.h spawn/markers.h spa
 add_executable(mpirepro-cleaner support/cleaner.cpp)
 add_library(mpirepro-yield MODULE launch/yield.c)
 add_library(mpirepro-worker MODULE worker/main.cpp)
-set(watch_sources accesses arguments board buffer call callbacks callers collectives communicators
-    datatype deliveries dispatch epochs in_flight life messages other_threads payload pool rank_record requests routine scribe transfer
-    watcher windows)
-list(TRANSFORM watch_sources REPLACE "(.+)" "watch/\\1.cpp")
-add_library(mpirepro-watch MODULE ${watch_sources} api/calls.cpp api/datatypes.cpp trace/summary.cpp trace/tally.cpp
-            trace/script_writer.cpp trace/writer.cpp watch/bulk.cpp)
+# watch/bulk.cpp is compiled once for each kind of processor, so it stays out of the unity build.
+file(GLOB watch_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} watch/*.cpp)
+list(REMOVE_ITEM watch_sources watch/bulk.cpp watch/bulk_avx2.cpp)
+add_library(mpirepro-watch MODULE ${watch_sources} api/calls.cpp api/datatypes.cpp trace/summary.cpp
+            trace/tally.cpp trace/script_writer.cpp trace/writer.cpp watch/bulk.cpp)
 set_source_files_properties(watch/bulk.cpp watch/bulk_avx2.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_sources(mpirepro-watch PRIVATE watch/bulk_avx2.cpp)
@@ -96,7 +95,7 @@ if(MPIREPRO_SANITIZE)
 else()
   target_link_libraries(mpirepro-worker PRIVATE mpirepro::worker)
 endif()
-# It goes into programs that may bring another C++ library, so it carries its own, unseen.
+# The preload goes into programs that may bring another C++ library, so it carries a hidden copy.
 target_compile_options(mpirepro-watch PRIVATE -fno-exceptions -fno-rtti -fno-semantic-interposition
                        -fno-plt -fopenmp-simd -O3)
 target_link_options(mpirepro-watch PRIVATE -static-libstdc++ -static-libgcc -Wl,--as-needed
@@ -119,6 +118,7 @@ install(TARGETS ${helpers} DESTINATION ${helper_folder})
 add_custom_target(mpirepro_helpers)
 add_dependencies(mpirepro_helpers ${helpers})
 
+# Puts the files at `destination`, both in the build folder and in the installation.
 function(ship destination)
   foreach(file IN LISTS ARGN)
     get_filename_component(name ${file} NAME)

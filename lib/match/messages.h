@@ -27,11 +27,11 @@ class MessageMatcher {
   [[nodiscard]] std::size_t backlog(int rank) const { return at(rank).backlog; }
   /// Whether every message of the rank was paired by its order.
   [[nodiscard]] bool is_ordered(int rank) const { return at(rank).is_ordered; }
-  /// These two are for after `finish`. The ends that were never paired, though some may have been
-  /// handed to `on_unpaired` earlier and forgotten.
+  /// After `finish`: the sends and receives that were never paired. Some more may have been handed
+  /// to `on_unpaired` earlier and forgotten.
   [[nodiscard]] const std::vector<RankEvent>& leftovers() const { return leftovers_; }
-  /// Whether no send or receive had been made that this one could be paired with. Both ends must
-  /// be ordered.
+  /// After `finish`: whether no send or receive had been made that this one could be paired with.
+  /// Both ranks must be ordered.
   [[nodiscard]] bool lacks_partner(int rank, const Event& event) const;
 
   /// The receive may be one that never completed.
@@ -53,7 +53,7 @@ class MessageMatcher {
   void enqueue(const RankEvent& part);
   void add_to_pool(const RankEvent& part);
   void empty_pool(bool keeps_leftovers);
-  /// The channels on which a message waits that the receive admits.
+  /// The channels on which a message waits that the receive admits, but at most two of them.
   [[nodiscard]] std::vector<Channel> channels_for(const Channel& wanted) const;
   void settle_open_receives(int receiver);
 

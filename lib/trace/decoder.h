@@ -19,6 +19,12 @@ bool decode(std::string_view bytes, Record& record) {
   return true;
 }
 
+template <typename Record>
+bool is_intact(const Record& record) {
+  return record.checksum == checksum_of(&record, sizeof record);
+}
+
+/// What the preamble of a file says.
 struct Opening {
   RankState state;  ///< with a `world` of 0 if too little is left to tell whose the file is
   std::size_t segments = 0, sites = 0, summary_at = 0;
@@ -37,8 +43,8 @@ struct Decoder {
   std::optional<Segment> (*segment)(std::string_view header);
   /// Of the record that begins with these `least_record_bytes`.
   std::size_t (*record_bytes)(std::string_view start);
-  /// A record may stand for more than one event.
-  /// `models` are those of its segment so far.
+  /// A record may stand for more than one event. `models` are the events of its segment so far
+  /// that a `Repeat` may refer to.
   bool (*events)(std::string_view record, std::vector<Event>& models,
                  std::deque<RankEvent>& events);
   std::optional<CallSite> (*site)(const ReadBytes& read, std::size_t number);

@@ -27,7 +27,8 @@ inline int allocate(int file, std::size_t start, std::size_t bytes) {
   return 0;
 }
 
-/// A program that closes every descriptor may have given our number to a file of its own.
+/// Identifies the file behind a descriptor. A program that closes every descriptor may have given
+/// our number to a file of its own.
 inline std::uint64_t inode_of(int file) {
   struct stat status = {};
   return ::fstat(file, &status) == 0 ? mix(status.st_dev, status.st_ino) : 0;

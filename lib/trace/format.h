@@ -105,16 +105,16 @@ struct Round {
   }
 };
 
-/// A record that stands for an event like an earlier one of its segment, in a quarter of the room.
-/// Unless that is a reduction, the two digests follow. Then comes the kept data.
+/// A record that stands for an event like an earlier one of its segment, its *model*, in a quarter
+/// of the room. Unless the model is a reduction, the two digests follow. Then comes the kept data.
 struct Repeat {
   static constexpr std::uint16_t mark = 0xffff;  ///< where an event has its `kept_in`
   static constexpr std::size_t most_models = 64, most_kept = 1024;
   std::uint32_t checksum;
   std::uint16_t marked;
-  std::uint8_t model;  ///< counts the segment's events that are models
-  std::uint8_t words;  ///< of the whole record
-  std::uint32_t later_sequence, later_time;
+  std::uint8_t model;                        ///< counts the segment's events that are models
+  std::uint8_t words;                        ///< of the whole record
+  std::uint32_t later_sequence, later_time;  ///< by how much these exceed the model's
 
   static bool begins(const char* record) { return api::load<std::uint16_t>(record + 4) == mark; }
   /// Where the kept data begins, in the repeats of this model.

@@ -15,8 +15,7 @@ namespace {
 template <typename Record>
 bool decode_all(std::string_view bytes, std::size_t count, std::vector<Record>& records) {
   for (Record record = {}; records.size() < count; bytes.remove_prefix(sizeof record)) {
-    if (!decode(bytes, record) || record.checksum != checksum_of(&record, sizeof record))
-      return false;
+    if (!decode(bytes, record) || !is_intact(record)) return false;
     records.push_back(record);
   }
   return true;
@@ -41,9 +40,7 @@ RankTrace::RankTrace(fs::path path) : path_(std::move(path)) {
   Header header = {};
   if (!decode(read(0, sizeof header), header) || header.signature != magic) return;
   // A header that is sound but for its version is one of ours with a flipped bit.
-  const bool is_ours =
-      header.identity.checksum == checksum_of(&header.identity, sizeof header.identity) &&
-      header.version_check == ~format;
+  const bool is_ours = is_intact(header.identity) && header.version_check == ~format;
   if (is_ours != (header.version == format) || header.version == 0) return;
   if (header.version > format) {
     throw std::invalid_argument(fmt::format("{} has format {}; this mpirepro reads formats 1 to {}",

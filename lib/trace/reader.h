@@ -49,10 +49,12 @@ class RankTrace {
  private:
   [[nodiscard]] std::string read(std::size_t offset, std::size_t bytes) const;
   [[nodiscard]] ReadBytes reader() const;
+  /// Marks the trace as damaged, and forgets what its header says of how the rank ended.
   void give_up();
   void list_segments();
   bool fill(std::size_t bytes);
   bool read_record();
+  /// At a gap, hands out the remarks that the summary has kept of the dropped events.
   void recall_remarks();
   void end();
 

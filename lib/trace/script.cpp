@@ -13,11 +13,11 @@ class ScriptParser {
   /// False at damage.
   bool read_items(std::size_t words) {
     for (std::size_t at = sizeof(Header) / 8; at < words;) {
-      const auto record = word_at<Record>(at);
+      const auto record = item_at<Record>(at);
       const bool is_entry = record.words == Entry::mark;
       const std::size_t length = is_entry ? sizeof(Entry) / 8 : 1 + std::size_t{record.words};
       if (at + length > words) return false;
-      if (is_entry ? !add_call(word_at<Entry>(at))
+      if (is_entry ? !add_call(item_at<Entry>(at))
                    : record.checksum != checksum_of(&bytes_[at * 8], length * 8))
         return false;
       at += length;
@@ -27,12 +27,12 @@ class ScriptParser {
 
  private:
   struct Decoded {
-    const CallValues* said = nullptr;
+    const CallValues* call = nullptr;
     const Values* data = nullptr;
   };
 
   template <typename Item>
-  [[nodiscard]] Item word_at(std::size_t position) const {
+  [[nodiscard]] Item item_at(std::size_t position) const {
     return api::load<Item>(&bytes_[position * 8]);
   }
 
@@ -40,30 +40,30 @@ class ScriptParser {
   /// have been passed yet.
   [[nodiscard]] std::optional<Values> words_of(std::size_t position) const {
     if (position >= bytes_.size() / 8) return std::nullopt;
-    const auto record = word_at<Record>(position);
+    const auto record = item_at<Record>(position);
     const std::size_t length = 1 + std::size_t{record.words};
     if (position + length > bytes_.size() / 8 ||
         record.checksum != checksum_of(&bytes_[position * 8], length * 8))
       return std::nullopt;
     Values words(record.words);
     for (std::size_t k = 0; k < words.size(); ++k)
-      words[k] = word_at<std::int64_t>(position + 1 + k);
+      words[k] = item_at<std::int64_t>(position + 1 + k);
     return words;
   }
 
-  const CallValues* said_at(std::uint32_t position) {
-    const CallValues*& known = records_[position].said;
+  const CallValues* call_values_at(std::uint32_t position) {
+    const CallValues*& known = records_[position].call;
     if (known != nullptr) return known;
     const std::optional<Values> words = words_of(position);
     if (!words || words->empty()) return nullptr;
-    const auto head = word_at<Head>(position + 1);
-    CallValues said{api::function_of(api::call_of(head.call), head.form, head.is_wide != 0), head};
+    const auto head = item_at<Head>(position + 1);
+    CallValues call{api::function_of(api::call_of(head.call), head.form, head.is_wide != 0), head};
     for (auto at = words->begin() + 1; at != words->end(); at += 1 + *at) {
       if (*at < 0 || *at >= words->end() - at) return nullptr;
-      said.values.emplace_back(at + 1, at + 1 + *at);
+      call.values.emplace_back(at + 1, at + 1 + *at);
     }
-    said.values.resize(std::max<std::size_t>(said.values.size(), said.function.args.count));
-    return known = &script_.records.emplace_back(std::move(said));
+    call.values.resize(std::max<std::size_t>(call.values.size(), call.function.args.count));
+    return known = &script_.records.emplace_back(std::move(call));
   }
 
   const Values* data_at(std::uint32_t position) {
@@ -74,8 +74,8 @@ class ScriptParser {
   }
 
   bool add_call(const Entry& entry) {
-    const ScriptedCall call{said_at(entry.given),
-                            entry.outcome != 0 ? said_at(entry.outcome) : nullptr,
+    const ScriptedCall call{call_values_at(entry.given),
+                            entry.outcome != 0 ? call_values_at(entry.outcome) : nullptr,
                             entry.data != 0 ? data_at(entry.data) : nullptr, entry.time};
     const bool is_sound =
         call.given != nullptr &&
@@ -94,13 +94,13 @@ class ScriptParser {
 
 CallValues CallValues::of(std::string_view name,
                           std::initializer_list<std::pair<api::Arg, std::int64_t>> arguments) {
-  CallValues said{api::function_named(name)};
-  for (const api::Arg role : said.function.args) {
+  CallValues call{api::function_named(name)};
+  for (const api::Arg role : call.function.args) {
     const auto* const given =
         std::ranges::find(arguments, role, &std::pair<api::Arg, std::int64_t>::first);
-    said.values.push_back(given != arguments.end() ? Values{given->second} : Values());
+    call.values.push_back(given != arguments.end() ? Values{given->second} : Values());
   }
-  return said;
+  return call;
 }
 
 bool CallValues::has(api::Arg role) const {

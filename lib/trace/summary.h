@@ -5,7 +5,7 @@
 
 namespace mpirepro::trace {
 
-/// Shortfalls fill the rest of the file.
+/// The layout in the file, where `Counts::shortfalls` records of type `Shortfall` follow it.
 struct Summary {
   struct Tally {
     std::uint32_t checksum;
@@ -18,7 +18,7 @@ struct Summary {
     std::uint32_t tallies, remarks, shortfalls;
     std::uint64_t last_serial;  ///< of the segments that it stands for
     std::uint64_t events, calls;
-    std::uint64_t has_lost_terms;  ///< or holds a call that failed
+    std::uint64_t has_lost_terms;  ///< the tallies ran out of room, or a dropped call failed
     std::uint32_t has_lost_shortfalls, has_lost_remarks;
   };
   Sealed is_changing;  ///< if a rank is killed meanwhile, the summary is of no use

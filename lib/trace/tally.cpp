@@ -22,37 +22,39 @@ struct Adders {
     return static_cast<std::uint64_t>(static_cast<std::int64_t>(value));
   }
 
-  static bool message(const Contributor& s, Cell* cells, const Round& round, const char*) {
-    Cell& cell = cells[s.cell_];
+  static bool message(const Contributor& part, Cell* cells, const Round& round, const char*) {
+    Cell& cell = cells[part.cell_];
     const std::uint64_t data =
-        s.sign_ * mix(s.seed_ + s.shape_, s.sends_ ? round.sent_digest : round.received_digest);
-    cell.parts += s.sign_ * s.seed_;
+        part.sign_ *
+        mix(part.seed_ + part.shape_, part.sends_ ? round.sent_digest : round.received_digest);
+    cell.parts += part.sign_ * part.seed_;
     cell.data += data;
-    cell.located += data * s.label_;
-    cell.transfers += s.transfers_;
-    cell.caveats |= s.caveats_;
+    cell.located += data * part.label_;
+    cell.transfers += part.transfers_;
+    cell.caveats |= part.caveats_;
     return false;
   }
 
   /// What all collective calls add. `Data` gives the rest, which is weighted here.
   template <auto Data>
-  static bool collective(const Contributor& s, Cell* cells, const Round& round, const char* kept) {
+  static bool collective(const Contributor& part, Cell* cells, const Round& round,
+                         const char* kept) {
     Cell& cell = cells[round.sequence / 4 % cells_per_kind];
-    const std::uint64_t weight = mix(s.seed_, round.sequence) | 1U;
+    const std::uint64_t weight = mix(part.seed_, round.sequence) | 1U;
     bool falls_short = false;
-    const std::uint64_t data = weight * Data(s, round, kept, weight, cell, falls_short);
-    cell.parts += weight * s.sign_;
-    cell.shape += weight * s.shape_;
+    const std::uint64_t data = weight * Data(part, round, kept, weight, cell, falls_short);
+    cell.parts += weight * part.sign_;
+    cell.shape += weight * part.shape_;
     cell.data += data;
     cell.located += data * round.sequence;
-    cell.transfers += s.transfers_;
-    cell.caveats |= s.caveats_;
+    cell.transfers += part.transfers_;
+    cell.caveats |= part.caveats_;
     return falls_short;
   }
 
-  static std::uint64_t moved(const Contributor& s, const Round& round, const char*, std::uint64_t,
-                             Cell&, bool&) {
-    return s.audience_ * round.sent_digest - round.received_digest;
+  static std::uint64_t moved(const Contributor& part, const Round& round, const char*,
+                             std::uint64_t, Cell&, bool&) {
+    return part.audience_ * round.sent_digest - round.received_digest;
   }
 
   /// `difference` is this rank's input times its audience, less its result.
@@ -68,73 +70,74 @@ struct Adders {
   }
 
   template <typename T>
-  static double rounding_of(const Contributor& s, double magnitude, double own_roundings,
+  static double rounding_of(const Contributor& part, double magnitude, double own_roundings,
                             Cell& cell) {
     using Limits = std::numeric_limits<T>;
     // A term that may overflow, or is no number, leaves the result open.
-    if (!(magnitude * 2 * s.size_ < Limits::max())) cell.caveats |= Cell::blind;
-    return static_cast<double>(static_cast<int>(s.audience_)) *
-           (magnitude * (s.size_ * double{Limits::epsilon()} + own_roundings * epsilon) +
+    if (!(magnitude * 2 * part.size_ < Limits::max())) cell.caveats |= Cell::blind;
+    return static_cast<double>(static_cast<int>(part.audience_)) *
+           (magnitude * (part.size_ * double{Limits::epsilon()} + own_roundings * epsilon) +
             0x1p20 * Limits::min());
   }
 
   template <typename T>
-  static void note_overflow(const Contributor& s, std::uint64_t magnitude, Cell& cell) {
+  static void note_overflow(const Contributor& part, std::uint64_t magnitude, Cell& cell) {
     if (static_cast<int>(std::bit_width(magnitude) +
-                         std::bit_width(static_cast<unsigned>(s.size_ - 1))) >
+                         std::bit_width(static_cast<unsigned>(part.size_ - 1))) >
         std::numeric_limits<T>::digits)
       cell.caveats |= Cell::may_overflow;
   }
 
   /// A sum of small whole numbers has no rounding, so even its last bit can be checked.
   template <typename T>
-  static std::uint64_t whole_sum(const Contributor& s, const Round& round, const char* kept,
+  static std::uint64_t whole_sum(const Contributor& part, const Round& round, const char* kept,
                                  std::uint64_t weight, Cell& cell, bool&) {
     std::uint64_t data = 0;
-    for (std::size_t at = 0; at < std::max(s.kept_in_, s.kept_out_); at += sizeof(T)) {
-      const T own = s.sends_ ? api::load<T>(kept + at) : 0;
-      const T got = s.receives_ ? api::load<T>(kept + s.kept_in_ + at) : 0;
+    for (std::size_t at = 0; at < std::max(part.kept_in_, part.kept_out_); at += sizeof(T)) {
+      const T own = part.sends_ ? api::load<T>(kept + at) : 0;
+      const T got = part.receives_ ? api::load<T>(kept + part.kept_in_ + at) : 0;
       if constexpr (std::is_floating_point_v<T>) {
         constexpr auto limit = static_cast<double>(1ULL << std::numeric_limits<T>::digits);
         const auto is_whole = [&](double x, int times) {
           return std::abs(x) * times <= limit &&
                  static_cast<double>(static_cast<std::int64_t>(x)) == x;
         };
-        add_real(round, weight * (2 * at + 1), static_cast<int>(s.audience_) * double{own} - got,
-                 rounding_of<T>(s, std::abs(own), 6, cell), cell);
-        if (!is_whole(own, s.size_)) cell.caveats |= Cell::inexact;
+        add_real(round, weight * (2 * at + 1), static_cast<int>(part.audience_) * double{own} - got,
+                 rounding_of<T>(part, std::abs(own), 6, cell), cell);
+        if (!is_whole(own, part.size_)) cell.caveats |= Cell::inexact;
         if ((cell.caveats & Cell::inexact) != 0) continue;
         data +=
             (2 * at + 1) *
-            (s.audience_ * bits_of(own) -
+            (part.audience_ * bits_of(own) -
              (is_whole(got, 1) ? bits_of(got) : mix(std::bit_cast<std::uint64_t>(double{got}), 0)));
       } else {
         note_overflow<T>(
-            s, std::is_signed_v<T> && bits_of(own) >> 63U != 0 ? ~bits_of(own) : bits_of(own),
+            part, std::is_signed_v<T> && bits_of(own) >> 63U != 0 ? ~bits_of(own) : bits_of(own),
             cell);
-        data += (2 * at + 1) * (s.audience_ * bits_of(own) - bits_of(got));
+        data += (2 * at + 1) * (part.audience_ * bits_of(own) - bits_of(got));
       }
     }
     return data;
   }
 
   template <typename T>
-  static std::uint64_t sketched_sum(const Contributor& s, const Round& round, const char* kept,
+  static std::uint64_t sketched_sum(const Contributor& part, const Round& round, const char* kept,
                                     std::uint64_t weight, Cell& cell, bool&) {
-    const Sums own = s.sends_ ? api::load<Sums>(kept + s.kept_in_ - sizeof(Sums)) : Sums{};
-    const Sums got =
-        s.receives_ ? api::load<Sums>(kept + s.kept_in_ + s.kept_out_ - sizeof(Sums)) : Sums{};
+    const Sums own = part.sends_ ? api::load<Sums>(kept + part.kept_in_ - sizeof(Sums)) : Sums{};
+    const Sums got = part.receives_
+                         ? api::load<Sums>(kept + part.kept_in_ + part.kept_out_ - sizeof(Sums))
+                         : Sums{};
     const auto real = [](std::uint64_t bits) { return std::bit_cast<double>(bits); };
     std::uint64_t data = 0;
     cell.caveats |= Cell::inexact;
     for (std::size_t k = 0; k < lanes; ++k) {
       if constexpr (std::is_floating_point_v<T>) {
         add_real(round, weight * (2 * k + 1),
-                 static_cast<int>(s.audience_) * real(own.totals[k]) - real(got.totals[k]),
-                 rounding_of<T>(s, real(own.magnitudes[k]), 2 * sum_run + 12, cell), cell);
+                 static_cast<int>(part.audience_) * real(own.totals[k]) - real(got.totals[k]),
+                 rounding_of<T>(part, real(own.magnitudes[k]), 2 * sum_run + 12, cell), cell);
       } else {
-        note_overflow<T>(s, own.magnitudes[k], cell);
-        data += (2 * k + 1) * (s.audience_ * own.totals[k] - got.totals[k]);
+        note_overflow<T>(part, own.magnitudes[k], cell);
+        data += (2 * k + 1) * (part.audience_ * own.totals[k] - got.totals[k]);
       }
     }
     return data;
@@ -143,24 +146,25 @@ struct Adders {
   /// For an allreduce whose result is one of its inputs. All ranks must get the same, and no
   /// rank's input may go beyond that.
   template <typename T>
-  static std::uint64_t selection(const Contributor& s, const Round& round, const char* kept,
+  static std::uint64_t selection(const Contributor& part, const Round& round, const char* kept,
                                  std::uint64_t, Cell& cell, bool& falls_short) {
-    const Op op = s.kind_.op;
+    const Op op = part.kind_.op;
     const bool seeks_most = op == Op::max || op == Op::lor || op == Op::maxloc;
     const auto value_at = [&](const char* data) {
       return static_cast<T>(api::is_logical(op) ? api::load<T>(data) != 0
                                                 : api::load<T>(data) + T{});
     };
     // Only one element is sampled for a shortfall.
-    const std::size_t sampled = (round.sequence * 0x9e3779b97f4a7c15U >> 48U) * s.kept_in_ >> 16U;
+    const std::size_t sampled =
+        (round.sequence * 0x9e3779b97f4a7c15U >> 48U) * part.kept_in_ >> 16U;
     std::uint64_t digest = round.received_digest;
     std::uint64_t contradictions = 0;
-    for (std::size_t at = 0; at < s.kept_in_; at += s.element_bytes_) {
-      const char* const result = kept + s.kept_in_ + at;
+    for (std::size_t at = 0; at < part.kept_in_; at += part.element_bytes_) {
+      const char* const result = kept + part.kept_in_ + at;
       const T own = value_at(kept + at);
       const T got = value_at(result);
       const bool exceeds = seeks_most ? own > got : own < got;
-      if (sampled - at < s.element_bytes_ && (seeks_most ? own < got : own > got))
+      if (sampled - at < part.element_bytes_ && (seeks_most ? own < got : own > got))
         falls_short = true;
       if constexpr (std::is_floating_point_v<T>) {
         if (std::isnan(own)) cell.caveats |= Cell::blind;
@@ -170,10 +174,10 @@ struct Adders {
         digest = mix(digest, bits_of(got));
       }
       contradictions += exceeds ? 1 : 0;
-      for (std::size_t k = sizeof(T); k < s.element_bytes_; k += 4)
+      for (std::size_t k = sizeof(T); k < part.element_bytes_; k += 4)
         digest = mix(digest, api::load<std::uint32_t>(result + k));
     }
-    return s.sign_ * digest + contradictions;
+    return part.sign_ * digest + contradictions;
   }
 
   /// Null for a reduction that no sum can check.
@@ -193,52 +197,54 @@ struct Adders {
     });
   }
 
-  static void set_up_message(Contributor& s, const Event& event, const api::Call& row, int rank) {
+  static void set_up_message(Contributor& part, const Event& event, const api::Call& row,
+                             int rank) {
     // A send counts from its start, and a partitioned one only once its data is there.
-    const bool is_early = s.sends_ && !row.has(api::Arg::partitions);
+    const bool is_early = part.sends_ && !row.has(api::Arg::partitions);
     const bool is_undone = is_early && event.has(Event::cancelled);
     const bool counts = is_early ? event.is_call() || is_undone
                                  : event.stage != Event::started && event.stage != Event::entered &&
                                        !event.has(Event::cancelled);
     if (!counts) return;
-    const int sender = s.sends_ ? rank : event.peer;
-    const int receiver = s.sends_ ? event.peer : rank;
-    s.add_ = message;
-    s.cell_ = cell_of(sender, receiver);
-    s.label_ = label_of(sender, receiver);
-    s.seed_ = mix(event.object + s.label_, bits_of(event.tag));
-    s.sign_ = bits_of(s.sends_ != is_undone ? 1 : -1);
-    s.shape_ = (s.sends_ ? event.data.sent : event.data.received).bytes;
-    s.transfers_ = is_undone ? ~0U : 1;
-    if (!event.has_any(Event::has_input | Event::has_output)) s.caveats_ |= Cell::blind;
+    const int sender = part.sends_ ? rank : event.peer;
+    const int receiver = part.sends_ ? event.peer : rank;
+    part.add_ = message;
+    part.cell_ = cell_of(sender, receiver);
+    part.label_ = label_of(sender, receiver);
+    part.seed_ = mix(event.object + part.label_, bits_of(event.tag));
+    part.sign_ = bits_of(part.sends_ != is_undone ? 1 : -1);
+    part.shape_ = (part.sends_ ? event.data.sent : event.data.received).bytes;
+    part.transfers_ = is_undone ? ~0U : 1;
+    if (!event.has_any(Event::has_input | Event::has_output)) part.caveats_ |= Cell::blind;
   }
 
-  static void set_up_collective(Contributor& s, const Event& event, const api::Call& row) {
+  static void set_up_collective(Contributor& part, const Event& event, const api::Call& row) {
     const bool reduces = row.is_reduction();
     const auto& [sent, received] = event.data;
-    s.add_ = collective<moved>;
-    s.kind_ = {event.call, event.op, reduces ? event.sent_element : std::uint8_t{0}};
-    s.seed_ = event.object;
-    s.sign_ = bits_of(event.member == 0 ? 1 - event.size : 1);
+    part.add_ = collective<moved>;
+    part.kind_ = {event.call, event.op, reduces ? event.sent_element : std::uint8_t{0}};
+    part.seed_ = event.object;
+    part.sign_ = bits_of(event.member == 0 ? 1 - event.size : 1);
     if (!row.moves_data()) return;
-    s.transfers_ = 1;
+    part.transfers_ = 1;
     if (row.is_broadcast() || row.is(Collective::allreduce))
-      s.audience_ = bits_of(event.peers() -
-                            (event.first_group == 0 && row.is(Collective::broadcast) ? 1 : 0));
+      part.audience_ = bits_of(event.peers() -
+                               (event.first_group == 0 && row.is(Collective::broadcast) ? 1 : 0));
     if (event.first_group == 0)
-      s.shape_ = s.sign_ * (bits_of(event.peer) + (reduces ? sent.bytes << 20U : 0));
+      part.shape_ = part.sign_ * (bits_of(event.peer) + (reduces ? sent.bytes << 20U : 0));
     // Sizes are summed in 32 bits, so they go where their carries fall off.
-    if (!reduces) s.shape_ += (s.audience_ * sent.shape - received.shape) << 32U;
-    if (!event.has(Event::sized | Event::has_input | Event::has_output)) s.caveats_ |= Cell::blind;
-    if (!reduces || sent.bytes == 0 || (s.caveats_ & Cell::blind) != 0) return;
-    s.kept_in_ = event.kept_in;
-    s.kept_out_ = s.receives_ ? event.kept_out : 0;
-    s.element_bytes_ = api::elements()[event.sent_element].bytes();
-    s.size_ = event.size;
+    if (!reduces) part.shape_ += (part.audience_ * sent.shape - received.shape) << 32U;
+    if (!event.has(Event::sized | Event::has_input | Event::has_output))
+      part.caveats_ |= Cell::blind;
+    if (!reduces || sent.bytes == 0 || (part.caveats_ & Cell::blind) != 0) return;
+    part.kept_in_ = event.kept_in;
+    part.kept_out_ = part.receives_ ? event.kept_out : 0;
+    part.element_bytes_ = api::elements()[event.sent_element].bytes();
+    part.size_ = event.size;
     if (const auto add = for_reduction(event, row)) {
-      s.add_ = add;
+      part.add_ = add;
     } else {
-      s.caveats_ |= Cell::blind;
+      part.caveats_ |= Cell::blind;
     }
   }
 };

@@ -89,11 +89,11 @@ SegmentHeader* Writer::reuse_segment() {
   if (count == 0) return nullptr;
   SegmentHeader* const oldest = segment_at(count / 2 + ring_position_++ % (count - count / 2));
   const std::size_t summary_at = sizeof(Preamble) + count * segment_bytes;
-  Sealed& has_summary = (*this)[Figure::summary_at];
-  if (has_summary.value() != 0 || extend(summary_at, summary_bytes_)) {
+  Sealed& stored_summary_at = (*this)[Figure::summary_at];
+  if (stored_summary_at.value() != 0 || extend(summary_at, summary_bytes_)) {
     summarise(*oldest, rank_, *reinterpret_cast<Summary*>(segment_at(count)),
               (summary_bytes_ - sizeof(Summary)) / sizeof(Shortfall));
-    has_summary.set(summary_at);
+    stored_summary_at.set(summary_at);
   }
   keep_order_of_stores();
   oldest->serial.set(0);

@@ -32,6 +32,8 @@ class Writer {
   struct Model {
     std::uint64_t serial = 0, sequence = 0;
     std::int64_t time = 0;
+    /// Of its repeats: `Repeat::model`, the word at which the kept data begins, and
+    /// `Repeat::words`.
     std::uint8_t number = 0, kept_word = 0, words = 0;
   };
   /// Appends `event` as it is in this round. It must be the same event each time for one model.

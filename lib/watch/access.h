@@ -21,7 +21,7 @@ struct Access {
   Terms terms = {};
   bool has_claimed = false;
   Claim* claim = nullptr;
-  /// The target's counts as the call was made, and this rank's share of its activity.
+  /// The counts of `exposure` as the call was made, and this rank's share of its `activity`.
   std::uint32_t turns_ended = 0, activity = 0, own_activity = 0;
   bool had_holders = false;
   bool was_exposed = false;  ///< the target had opened the epoch when `before` was read

@@ -67,12 +67,12 @@ struct Rivals {
 
 class Board {
  public:
-  /// Null if it has none. The id 0 finds a free entry.
+  /// Null if the window is not on this board. The id 0 finds a free entry.
   Exposure* exposure_of(std::uint64_t window);
   /// Null if the board is full, and then `withdraw` must follow all the same.
   Claim* post(const Terms& terms);
   void withdraw(Claim* claim, std::int64_t when);
-  /// Since the terms were opened.
+  /// The claims other than `own` that overlap these terms, and have been open since `terms.opened`.
   [[nodiscard]] Rivals rivals_of(const Terms& terms, const Claim* own) const;
   /// Copies the block's data out of the board's rank. False if the kernel does not allow it.
   bool read(const Block& block, char* packed) const;

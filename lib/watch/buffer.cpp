@@ -16,6 +16,10 @@ namespace {
 constexpr std::size_t chunk_bytes = 16 << 10;
 constinit std::array<char, chunk_bytes> gathered = {};
 
+std::uint64_t add_chunk(std::uint64_t digest, const char* chunk, std::size_t bytes) {
+  return digest * 0x9e3779b97f4a7c15U + bulk->digest(chunk, bytes);
+}
+
 /// Copies the part of a piece that begins `skipped` bytes into it.
 void copy_piece(char* to, std::uintptr_t from, std::size_t skipped, std::size_t bytes,
                 bool is_extended) {
@@ -65,8 +69,7 @@ constinit const BulkLoops* bulk = &plain_loops;
 std::uint64_t digest_of(const char* data, std::size_t bytes) {
   std::uint64_t digest = 0;
   for (std::size_t at = 0; at < bytes; at += chunk_bytes)
-    digest =
-        digest * 0x9e3779b97f4a7c15U + bulk->digest(data + at, std::min(chunk_bytes, bytes - at));
+    digest = add_chunk(digest, data + at, std::min(chunk_bytes, bytes - at));
   return digest;
 }
 
@@ -88,7 +91,7 @@ std::uint64_t Block::digest(std::int64_t bytes) const {
   std::uint64_t digest = 0;
   std::size_t filled = 0;
   const auto take_chunk = [&] {
-    digest = digest * 0x9e3779b97f4a7c15U + bulk->digest(gathered.data(), filled);
+    digest = add_chunk(digest, gathered.data(), filled);
     filled = 0;
   };
   for_each_piece(bytes, [&](std::uintptr_t at, std::int64_t length, bool is_extended) {

@@ -16,8 +16,8 @@ using trace::Place;
 
 /// The threads that have called MPI.
 struct Threads {
-  pthread_key_t farewell;  ///< its destructor tells us that a thread has ended
-  int known, living, waiting;
+  pthread_key_t farewell;      ///< its destructor tells us that a thread has ended
+  int known, living, waiting;  ///< all so far, and those with `is_living` and `is_waiting`
   std::array<bool, std::tuple_size_v<decltype(trace::Preamble::places)>> has_place;
   trace::Place overflow;  ///< shared by the threads for which the trace has no place
 };
@@ -41,7 +41,7 @@ void forget_thread(void*) {
   if (record != nullptr) publish_waiting();
 }
 
-void join_the_living() {
+void count_thread_as_living() {
   this_thread.is_living = true;
   if (++threads.living == 1) return;
   watcher->set(Figure::has_threads);
@@ -75,7 +75,7 @@ void meet_thread() {
     watcher->set(Figure::has_blind_spot);
   }
   this_thread.shown = {};
-  if (threads.known == 1) join_the_living();
+  if (threads.known == 1) count_thread_as_living();
   claim_entry(Role::outside);
   ::pthread_setspecific(threads.farewell, &this_thread);
 }
@@ -127,7 +127,7 @@ Call::Call(Function& function_, long* args_, Site& site_, std::optional<int> cod
   state_ = site.number;
   publish(state_);
   look_at_guarded_buffers(false);
-  if (!thread.is_living && !row.has(local)) join_the_living();
+  if (!thread.is_living && !row.has(local)) count_thread_as_living();
   threads.waiting += waits_ ? 1 : 0;
   if (record == nullptr) return;
   ++record->open_calls;

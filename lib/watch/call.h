@@ -11,8 +11,9 @@ using trace::Event;
 using trace::Figure;
 using trace::Remark;
 
+/// Calls the definition of the function that comes after the preload's.
 inline int invoke(const Function& function, const long* a) {
-  // Most of the calls that must be quick have all their arguments in registers, or but one more.
+  // Most of the calls that must be quick have all their arguments in registers, or all but one.
   if (const std::size_t count = function.args.count; count > 0 && count <= 7)
     return reinterpret_cast<int (*)(long, long, long, long, long, long, long)>(
         reinterpret_cast<void (*)()>(function.next))(a[0], a[1], a[2], a[3], a[4], a[5], a[6]);
@@ -103,6 +104,7 @@ class Call {
   [[nodiscard]] Event remark_event() const;
   static void publish(std::uint32_t state);
 
+  /// The thread's state before this call. A callback may make one call within another.
   struct {
     bool is_in_library;
     Role role;
@@ -112,7 +114,7 @@ class Call {
   } outer_;
   bool waits_;
   bool has_bad_argument_ = false;
-  std::uint32_t state_ = 0;  ///< of the place
+  std::uint32_t state_ = 0;  ///< as `trace::Place::state`
   std::optional<int> code_;
   std::optional<Remark> objection_;
   /// Copied, because the call may free the object.
@@ -125,7 +127,8 @@ class Call {
 
 /// Copies the event into this slot of the thread's place, unless its `stamp` says that it is there.
 void show_in_place(const Event& event, std::uint64_t stamp, std::size_t slot);
-/// The calling thread's first act in the core. Needs no lock.
+/// Gives a thread, at its first call, a place in the trace and an entry in the record. Takes the
+/// lock itself.
 void meet_thread();
 /// An error handler has left the thread's calls by `longjmp` or an exception. Needs no lock.
 void forget_abandoned_calls();

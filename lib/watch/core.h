@@ -89,13 +89,14 @@ struct WatchLibrary {
   /* After MPI_Finalize, or MPI_Session_finalize. */
   void (*end)(const void* session);
   void (*describe_comm)(uintptr_t comm, struct WatchComm* found);
-  /* The local and then the remote group's world ranks, with a negative one for a stranger. */
+  /* The local and then the remote group's world ranks, negative for a process of another job. */
   void (*world_ranks)(uintptr_t comm, int* ranks);
   int (*group_size)(uintptr_t group);
   /* Returns the group's size, and unless `ranks` is null, gives its world ranks. */
   int (*group_ranks)(uintptr_t group, int* ranks);
   int (*info_keys)(uintptr_t info);
   int (*has_info)(uintptr_t info, const char* key, const char* value);
+  /* The ranks that the group's members have in the window. */
   void (*window_ranks)(uintptr_t group, uintptr_t window, int* ranks);
   /* Returns a WatchTopology. The arrays may be null, to get only their lengths. */
   int (*neighbours)(uintptr_t comm, int* in, int* sources, int* out, int* destinations);
@@ -112,8 +113,9 @@ struct WatchLibrary {
 void watch_describe_library(struct WatchLibrary* library);
 
 int watch_is_on(void);
-/* The program is about to free this block of the heap. */
+/* Counts a call of `free`, and returns whether watch_freeing must be told of its block. */
 int watch_minds_frees(void);
+/* The program is about to free this block of the heap. */
 void watch_freeing(const void* block, size_t bytes, const void* caller);
 
 /* Whether the calling thread runs the MPI library's code rather than the program's. */

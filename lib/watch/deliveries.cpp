@@ -130,7 +130,8 @@ Exposure* exposure_at(Window& window, int member, Board& board) {
 
 void count_as_checked() { watcher->file[Figure::accesses_checked].add(1); }
 
-/// Whether every write to the window is claimed on a board, and its memory is all there is to it.
+/// Whether every write to the window is claimed on a board, and the window has no separate public
+/// copy of its memory.
 bool is_in_full_view(const Window& window) {
   for (int member = 0; member < window.object.size; ++member) {
     if (board_of(window.object.world_rank(member)) == nullptr) return false;
@@ -152,7 +153,7 @@ int changes_by_stores(const Window& window, const Access& access) {
 }
 
 void report(const Window& window, const Access& access, Remark::Rule rule) {
-  // Where some rank's writes cannot be seen, a difference is only odd.
+  // Where some rank's writes cannot be seen, they may explain the difference. `limit` says so.
   watcher->remark(access.event,
                   {.rule = rule,
                    .value = window.object.world_rank(access.event.peer),

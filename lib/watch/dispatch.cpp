@@ -7,7 +7,6 @@
 #include "watch/rank_record.h"
 #include "watch/routine.h"
 #include "watch/scribe.h"
-#include "watch/window.h"
 
 namespace mpirepro::watch {
 namespace {
@@ -38,14 +37,6 @@ static_assert(watch_most_arguments == api::most_arguments);
   return function;
 }
 
-void forget_type(std::uintptr_t handle) {
-  const KnownType* const known = watcher->types.find(handle);
-  if (known == nullptr || known->site == 0) return;
-  watcher->count_alive(known->site, -1);
-  watcher->types.erase(handle);
-  ++watcher->generation;
-}
-
 /// A call from within another. It is the library's own, unless it comes from a callback that we
 /// could not relay; so a handle that it frees is forgotten, lest its next owner be taken for it.
 [[gnu::noinline]] int pass_on(const Function& function, const long* args) {
@@ -67,65 +58,6 @@ bool is_bystander(const api::Call& row) {
   return this_thread.place == nullptr && !state_lock.is_shared() &&
          (row.has(api::trait::local) || row.id == 0) && row.is(api::Other::plain);
 }
-
-}  // namespace
-
-int handle(Call& call, api::Other meaning) {
-  call.check_plain_arguments();
-  if (call.row.id == 0) call.count_as_unknown();
-  switch (meaning) {
-    case api::Other::plain: break;
-    case api::Other::free_memory:
-      note_freed_memory(call.pointer(Arg::base), 1, call.site.number);
-      break;
-    case api::Other::list_ranks: {
-      const int* const ranks = call.pointer<int>(Arg::ranks);
-      const std::int64_t count = ranks != nullptr ? call.count(Arg::length) : 0;
-      // MPI rejects a list that is longer than the group, without reading it.
-      const std::vector<int> listed(ranks,
-                                    ranks + std::min<std::int64_t>(count, watcher->world.size + 1));
-      for (const int rank : listed) call.checked_count(Arg::ranks, rank);
-      if (const int twice = first_repeat(listed); twice >= 0)
-        call.object({.rule = Remark::rank_listed_twice, .value = twice});
-    }
-  }
-  return call.forward();
-}
-
-int handle(Call& call, api::Type meaning) {
-  using enum api::Type;
-  call.check_plain_arguments();
-  const std::uintptr_t given = call.has(Arg::type_slot) ? call.handle_behind(Arg::type_slot) : 0;
-  // Before the call, after which another thread may be given the handle.
-  if (meaning == free) forget_type(given);
-  const int code = call.forward();
-  if (code != 0) return code;
-  switch (meaning) {
-    case free: break;
-    case make:
-    case make_committed: {
-      // Fortran's sized datatypes are predefined, and the same handle may come again.
-      const bool is_new = meaning == make || call.has(Arg::old_type);
-      const std::uintptr_t made = call.handle_behind(Arg::new_type);
-      if (!is_new && watcher->types.find(made) != nullptr) break;
-      watcher->types.insert(
-          made, {is_new ? call.site.number : std::uint16_t{0}, meaning == make_committed});
-      watcher->count_alive(call.site.number, is_new ? 1 : 0);
-      break;
-    }
-    case commit:
-      if (KnownType* const known = watcher->types.find(given)) {
-        known->is_committed = true;
-      } else {
-        watcher->types.insert(given, {call.site.number});
-        watcher->count_alive(call.site.number, 1);
-      }
-      ++watcher->generation;
-  }
-  return code;
-}
-
-namespace {
 
 [[gnu::noinline]] int run_in_full(Function& function, long* args, Site& site, Shortcut shortcut) {
   const Guard guard(state_lock);

@@ -21,6 +21,8 @@ int handle(Call& call, api::Other meaning);
 int begin_life(Function& function, long* args);
 /// Gives the library relays in place of the program's functions among the arguments.
 void relay_callbacks(const Function& function, long* args);
+/// Forgets a derived datatype that is about to be freed. Needs the lock.
+void forget_type(std::uintptr_t handle);
 /// A rank that the list holds twice, or -1.
 int first_repeat(std::vector<int> ranks);
 

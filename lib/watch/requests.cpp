@@ -7,8 +7,8 @@
 namespace mpirepro::watch {
 namespace {
 
-/// The requests that a call names, as far as they are known. They are claimed before the real call,
-/// because within it the library may give a handle to another thread.
+/// The requests that a call names, as far as they are known. They are looked up before the real
+/// call, because within it the library may give a handle to another thread.
 class NamedRequests {
  public:
   struct Named {
@@ -23,16 +23,16 @@ class NamedRequests {
       const std::uintptr_t handle = handle_now(k);
       if (handle == library.null_request) continue;
       const auto* const known = watcher->requests.find(handle);
-      has_strangers = has_strangers || known == nullptr;
+      has_unknown = has_unknown || known == nullptr;
       if (known == nullptr) continue;
-      ++(*known)->claims;
+      ++(*known)->calls_in_progress;
       list.push_back({k, handle, *known});
     }
   }
   NamedRequests(const NamedRequests&) = delete;
   NamedRequests& operator=(const NamedRequests&) = delete;
   ~NamedRequests() {
-    for (const Named& claim : list) --claim.request->claims;
+    for (const Named& named : list) --named.request->calls_in_progress;
   }
 
   [[nodiscard]] std::uintptr_t handle_now(std::int64_t index) const {
@@ -47,30 +47,30 @@ class NamedRequests {
 
   std::int64_t count = 0;
   std::vector<Named> list;
-  bool has_strangers = false;
+  bool has_unknown = false;
 
  private:
   Call& call_;
 };
 
-void forget(const NamedRequests::Named& claim) {
-  if (const auto* known = watcher->requests.find(claim.handle);
-      known != nullptr && *known == claim.request)
-    watcher->requests.erase(claim.handle);
+void forget(const NamedRequests::Named& named) {
+  if (const auto* known = watcher->requests.find(named.handle);
+      known != nullptr && *known == named.request)
+    watcher->requests.erase(named.handle);
 }
 
-void settle(const NamedRequests::Named* claim, const void* status, bool has_failed = false) {
-  if (claim == nullptr) return;
-  finish(*claim->request, status, Event::completed, has_failed);
-  if (!claim->request->is_persistent) forget(*claim);
+void settle(const NamedRequests::Named* named, const void* status, bool has_failed = false) {
+  if (named == nullptr) return;
+  finish(*named->request, status, Event::completed, has_failed);
+  if (!named->request->is_persistent) forget(*named);
 }
 
 /// Some of the requests are enough to show that a wait for all of them is stuck, but it takes all
 /// to show that of a wait for any.
-void show_awaited(Call& call, const NamedRequests& claims, bool any_will_do) {
-  bool has_all = !claims.has_strangers;
-  for (const NamedRequests::Named& claim : claims.list) {
-    const Request& request = *claim.request;
+void show_awaited(Call& call, const NamedRequests& requests, bool any_will_do) {
+  bool has_all = !requests.has_unknown;
+  for (const NamedRequests::Named& named : requests.list) {
+    const Request& request = *named.request;
     if (!request.is_active) continue;
     has_all = has_all && request.transfer.operations.size() == 1 && !request.is_cancelled;
     for (const Operation& operation : request.transfer.operations) {
@@ -82,41 +82,42 @@ void show_awaited(Call& call, const NamedRequests& claims, bool any_will_do) {
 }
 
 int complete(Call& call, api::Request meaning) {
-  const NamedRequests claims(call);
+  const NamedRequests requests(call);
   const bool is_all = meaning == api::Request::complete_all;
-  if (!call.row.has(api::trait::polls)) show_awaited(call, claims, !is_all);
-  const std::int64_t room = meaning == api::Request::complete_any ? 1 : claims.count;
-  const Statuses statuses(call, claims.list.empty() ? 0 : static_cast<std::size_t>(room));
+  if (!call.row.has(api::trait::polls)) show_awaited(call, requests, !is_all);
+  const std::int64_t room = meaning == api::Request::complete_any ? 1 : requests.count;
+  const Statuses statuses(call, requests.list.empty() ? 0 : static_cast<std::size_t>(room));
   const int code = call.forward();
-  if (claims.list.empty()) return code;
+  if (requests.list.empty()) return code;
   if (code != 0) {
     watcher->set(Figure::has_blind_spot);
-    for (const NamedRequests::Named& claim : claims.list) {
-      if (claim.request->is_persistent || claims.handle_now(claim.index) != claim.handle)
-        settle(&claim, nullptr, true);
+    for (const NamedRequests::Named& named : requests.list) {
+      if (named.request->is_persistent || requests.handle_now(named.index) != named.handle)
+        settle(&named, nullptr, true);
     }
   } else if (call.has(Arg::flag) && *call.pointer<int>(Arg::flag) == 0) {
     return code;
   } else if (is_all) {
-    for (const NamedRequests::Named& claim : claims.list)
-      settle(&claim, statuses[static_cast<std::size_t>(claim.index)]);
+    for (const NamedRequests::Named& named : requests.list)
+      settle(&named, statuses[static_cast<std::size_t>(named.index)]);
   } else if (meaning == api::Request::complete_any) {
-    settle(claims.at(*call.pointer<int>(Arg::index)), statuses[0]);
+    settle(requests.at(*call.pointer<int>(Arg::index)), statuses[0]);
   } else {
     // MPI_UNDEFINED, which is negative, says that no request was active.
     for (int k = 0; k < *call.pointer<int>(Arg::done_count); ++k)
-      settle(claims.at(call.pointer<int>(Arg::indices)[k]), statuses[static_cast<std::size_t>(k)]);
+      settle(requests.at(call.pointer<int>(Arg::indices)[k]),
+             statuses[static_cast<std::size_t>(k)]);
   }
   return code;
 }
 
 int start(Call& call) {
-  const NamedRequests claims(call);
+  const NamedRequests requests(call);
   std::vector<Request*> started;
-  for (const NamedRequests::Named& claim : claims.list) {
-    if (!claim.request->is_persistent || claim.request->is_active) continue;
-    begin(call, *claim.request);
-    started.push_back(claim.request.get());
+  for (const NamedRequests::Named& named : requests.list) {
+    if (!named.request->is_persistent || named.request->is_active) continue;
+    begin(call, *named.request);
+    started.push_back(named.request.get());
   }
   const int code = call.forward();
   if (code != 0) watcher->set(Figure::has_blind_spot);
@@ -127,9 +128,9 @@ int start(Call& call) {
 }
 
 int cancel(Call& call) {
-  for (const NamedRequests claims(call); const NamedRequests::Named& claim : claims.list) {
-    claim.request->is_cancelled = true;
-    for (const Operation& operation : claim.request->transfer.operations) {
+  for (const NamedRequests requests(call); const NamedRequests::Named& named : requests.list) {
+    named.request->is_cancelled = true;
+    for (const Operation& operation : named.request->transfer.operations) {
       if (operation.event.has(Event::sends)) watcher->set(Figure::is_unordered);
     }
   }
@@ -137,12 +138,12 @@ int cancel(Call& call) {
 }
 
 int free_request(Call& call) {
-  const NamedRequests claims(call);
+  const NamedRequests requests(call);
   const int code = call.forward();
-  for (const NamedRequests::Named& claim : claims.list) {
+  for (const NamedRequests::Named& named : requests.list) {
     if (code != 0) break;
-    finish(*claim.request, nullptr, Event::abandoned);
-    forget(claim);
+    finish(*named.request, nullptr, Event::abandoned);
+    forget(named);
   }
   return code;
 }

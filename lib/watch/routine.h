@@ -30,6 +30,8 @@ struct Routine {
 /// After a call that has gone the general way without an error. `status` is that of a receive.
 void learn_routine(Site& site, Transfer& transfer, const void* status);
 
+/// How far the quick way has got. After `called`, the real call has been made, and the general way
+/// must record it.
 struct Shortcut {
   enum Outcome : int { not_taken, called, done };
   Outcome outcome = not_taken;

@@ -23,7 +23,7 @@ using Words = std::vector<std::int64_t>;
 constexpr std::int64_t longest_array = 1 << 20;
 constexpr std::int64_t most_numbers_of_data = 32;
 
-/// The wrappers pass on the calls that are made while it lives.
+/// While one lives, this thread's MPI calls count as the library's own, and are not watched.
 class AsLibrary {
  public:
   AsLibrary() : was_(std::exchange(this_thread.is_in_library, true)) {}
@@ -449,8 +449,8 @@ class Scripting {
   script::Head head_;
   std::shared_ptr<Object> comm_;
   std::int64_t array_length_ = 0;  ///< as the last argument that gives one has it
-  std::vector<std::pair<std::uintptr_t, long>>
-      requests_;  ///< each handle before the call, and its place
+  /// Each handle as it was before the call, and the address at which the program keeps it.
+  std::vector<std::pair<std::uintptr_t, long>> requests_;
   std::vector<char> own_statuses_;
   Words words_;
   script::Entry* entry_ = nullptr;

@@ -8,7 +8,7 @@
 
 namespace mpirepro::watch {
 
-/// All of it needs the lock.
+/// The script, and what is remembered to write it. Every member needs `state_lock`.
 struct Scribe {
   Scribe(const char* folder, const WatchWorld& world, std::size_t cap_mb);
 

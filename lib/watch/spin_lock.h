@@ -7,8 +7,8 @@
 
 namespace mpirepro::watch {
 
-/// Until `share` is called it does nothing, because an atomic instruction would wait for the
-/// library's own stores to reach the other ranks.
+/// Does nothing until `share` says that several threads use it, because an atomic instruction would
+/// wait for the library's own stores to reach the other ranks.
 class SpinLock {
  public:
   void share() { is_shared_ = true; }
@@ -22,7 +22,8 @@ class SpinLock {
   std::atomic<bool> is_shared_ = false, is_held_ = false;
 };
 
-/// These two guard the state and the memory that it lives in. Both are shared together.
+/// `state_lock` guards the `Watcher`, and is what comments here call "the lock". `pool_lock` guards
+/// the allocator of pool.cpp. Both are shared together.
 extern constinit SpinLock state_lock, pool_lock;
 
 }  // namespace mpirepro::watch

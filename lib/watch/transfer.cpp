@@ -341,7 +341,7 @@ void keep_request(const Call& call, std::shared_ptr<Request> request) {
     const bool needs_status =
         twin.is_cancelled || (!operations.empty() && !is_collective(operations.back()) &&
                               operations.back().event.has(Event::receives));
-    if (twin.claims == 0 || !needs_status) finish(twin, nullptr, Event::completed);
+    if (twin.calls_in_progress == 0 || !needs_status) finish(twin, nullptr, Event::completed);
   }
   watcher->requests.insert(handle, std::move(request));
 }

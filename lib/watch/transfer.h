@@ -33,9 +33,10 @@ struct Operation {
 
 struct Transfer {
   std::vector<Operation> operations;  ///< none for MPI_PROC_NULL, and two for MPI_Sendrecv
-  bool is_understood = true;
+  bool is_understood = true;          ///< false if a handle or a peer is unknown or invalid
 
-  /// As the cache of a site.
+  /// For `Site::transfer_cache`, which holds while the arguments and `Watcher::generation` are
+  /// these. Without a generation, the transfer is described afresh each time.
   std::array<long, api::most_arguments> args = {};
   std::optional<std::uint64_t> generation;
   bool is_in_use = false;
@@ -48,11 +49,12 @@ struct Request {
   std::shared_ptr<Access> access;  ///< of a one-sided call, which has no transfer
   std::uint16_t site = 0;
   bool is_persistent = false, is_active = false, is_cancelled = false;
-  int claims = 0;  ///< calls that may complete it, after which its handle can be given out again
+  /// Calls that name the request. Each may complete it, which frees its handle for another.
+  int calls_in_progress = 0;
 };
 
 using Describe = void (*)(Call& call, Transfer& transfer);
-/// Does all that the call's form asks for.
+/// Makes the call in its own form: blocking, nonblocking or persistent.
 int run_transfer(Call& call, Describe describe);
 
 /// The two halves of MPI_Start, before and after the real call.

@@ -28,7 +28,8 @@ struct Thread {
   /// Calls that come meanwhile are those of the library, or of a preload behind ours.
   bool is_in_library;
   bool is_asking;  ///< the core itself is calling MPI
-  bool is_living;  ///< it has made a call that may wait, so a hang needs it to wait
+  /// The thread has made a call that is not local, so the rank hangs only if this thread waits too.
+  bool is_living;
   bool is_waiting;
   int depth;                   ///< a callback can call MPI from within MPI
   const long* outermost_args;  ///< tells where on the stack its outermost call is
@@ -59,7 +60,7 @@ struct Function : api::Function {
   Site* last_site = nullptr;
 };
 
-/// All of it needs the lock.
+/// What the preload knows of this rank. Every member needs `state_lock`.
 struct Watcher {
   Watcher(const char* folder_, const WatchWorld& world_, std::size_t cap_mb);
 
@@ -97,7 +98,7 @@ struct Watcher {
   std::string folder;  ///< absolute
   trace::Writer file;
   bool reads_data = false;
-  std::uint64_t precise_readings = 4096;  ///< how many of the first readings of the clock are
+  std::uint64_t precise_readings = 4096;  ///< so many calls of `time` come before any are shared
   OtherThreads other_threads;
   int users = 0;  ///< MPI_Init and the sessions that have not been finalized
   /// Counts the changes that can alter what a call's arguments mean.

@@ -27,7 +27,7 @@ struct Window {
     std::uint16_t starts = 0;
     std::uint32_t own_activity = 0;  ///< this rank's share of the `activity` there
     std::vector<std::shared_ptr<Access>> pending;
-    std::size_t locally_complete = 0;  ///< the length of the prefix of `pending` that is
+    std::size_t locally_complete = 0;  ///< so many at the start of `pending` are locally complete
   };
   std::map<int, Target> targets;
   int locks = 0;

@@ -1,4 +1,4 @@
-/* Takes a fatal MPI error down before the library ends the job. */
+/* Records a fatal MPI error before the library ends the job. */
 #pragma once
 
 /* After MPI_Init. */
