@@ -1,5 +1,5 @@
 // Finds the call in which a watched run ended badly, and what a replay would make of that.
-// Internal.
+// Internal to this room.
 #pragma once
 
 #include "diagnose/examination.h"

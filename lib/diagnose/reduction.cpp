@@ -51,9 +51,9 @@ std::string shown_value(Wide value, Number number) {
 }
 
 /// One element of the result, over the inputs that have been added so far.
-class Running {
+class ExpectedElement {
  public:
-  Running(Op op, const api::Element& element)
+  ExpectedElement(Op op, const api::Element& element)
       : op_(op), element_(element), number_(element.first) {}
 
   void add(const char* data) {
@@ -141,9 +141,9 @@ class Running {
 };
 
 /// One lane of the sketches of a large sum, over the vectors that have been added so far.
-class RunningLane {
+class LaneTotal {
  public:
-  RunningLane(Number number, std::size_t lane) : number_(number), lane_(lane) {}
+  LaneTotal(Number number, std::size_t lane) : number_(number), lane_(lane) {}
 
   void add(std::string_view kept) {
     const auto sums = api::load<trace::Sums>(kept.data() + kept.size() - sizeof(trace::Sums));
@@ -154,7 +154,7 @@ class RunningLane {
                                         : static_cast<Wide>(sums.magnitudes[lane_]);
   }
 
-  [[nodiscard]] Fit judge(const RunningLane& result, std::uint64_t elements) const {
+  [[nodiscard]] Fit judge(const LaneTotal& result, std::uint64_t elements) const {
     const Limits limits = limits_of(number_);
     if (!number_.is_floating()) {
       if (api::wrapped(static_cast<std::int64_t>(bits_ - result.bits_), number_) == 0)
@@ -253,7 +253,7 @@ class Direction {
     }
   }
 
-  [[nodiscard]] std::string inputs_at(const Running& running, std::size_t offset) const {
+  [[nodiscard]] std::string inputs_at(const ExpectedElement& running, std::size_t offset) const {
     constexpr std::size_t most_shown = 8;
     std::vector<std::string> inputs;
     for (const RankEvent& part : givers_) inputs.push_back(running.shown(&part.input()[offset]));
@@ -266,7 +266,7 @@ class Direction {
   void check_number(const Kept& kept) {
     const std::size_t width = element_.bytes();
     const std::size_t offset = kept.slot * width + kept.offset;
-    Running running(model_.op, element_);
+    ExpectedElement running(model_.op, element_);
     std::vector<int> wronged;
     walk([&](const RankEvent& part) { running.add(&part.input()[offset]); },
          [&](const RankEvent& part, std::uint64_t first) {
@@ -298,8 +298,8 @@ class Direction {
 
   void check_lane(std::size_t lane) {
     const bool is_scattered = row_.is(api::Collective::reduce_scatter);
-    RunningLane inputs(element_.first, lane);
-    RunningLane result = inputs;
+    LaneTotal inputs(element_.first, lane);
+    LaneTotal result = inputs;
     std::size_t results = 0;
     walk([&](const RankEvent& part) { inputs.add(part.input()); },
          [&](const RankEvent& part, std::uint64_t) {

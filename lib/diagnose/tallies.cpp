@@ -29,6 +29,7 @@ std::optional<std::uint64_t> label_in(const Cell& cell) {
              : std::nullopt;
 }
 
+/// As `label_in`, for a floating-point sum. Empty unless the quotient is plainly a whole number.
 std::optional<std::uint64_t> real_label_in(const Cell& cell) {
   const double label = cell.real_located / cell.real;
   const bool is_sharp = label >= 0.5 && label < 0x1p40 &&
@@ -49,7 +50,9 @@ std::uint64_t data_of(const RankEvent& part) {
   return own.data;
 }
 
-bool selects(Kind kind) {
+/// Whether the kind is a reduction other than a sum, such as a maximum. Its check needs the ranks'
+/// shortfalls.
+bool is_selection(Kind kind) {
   return api::call_of(kind.call).is_reduction() && kind.op != api::Op::sum;
 }
 
@@ -113,7 +116,9 @@ void Tallies::add_summary(trace::RankTrace& trace) {
   }
 }
 
-/// Only a communicator's first member begins an entry, which keeps their number small.
+/// Narrows `shortfalls_` to the calls of which this rank falls short too. With `begins`, it instead
+/// adds an entry for each block on a communicator whose first member this rank is. No other member
+/// adds any, which keeps their number small.
 void Tallies::intersect(const std::vector<trace::Shortfall>& of_one_rank, bool begins) {
   constexpr std::size_t most_blocks = 300'000;
   std::map<Block, Shared> own;
@@ -185,7 +190,7 @@ void Tallies::judge(Kind kind, const Totals& totals, const Cell& cell) {
     return show(Topic::mismatch, totals, false,
                 fmt::format("the ranks disagree on a root or a size in a dropped call of {}",
                             words_for(kind)));
-  if (!selects(kind) || has_all_shortfalls_)
+  if (!is_selection(kind) || has_all_shortfalls_)
     exam_.transfers_checked += static_cast<std::int32_t>(cell.transfers);
   const api::Number number = api::elements()[kind.element].first;
   const bool is_sum = kind.op == api::Op::sum && number.bytes > 0;
@@ -224,11 +229,11 @@ void Tallies::judge_order() {
 
 void Tallies::judge_shortfalls() {
   const auto selection =
-      std::ranges::find_if(totals_, [](const auto& entry) { return selects(entry.first); });
+      std::ranges::find_if(totals_, [](const auto& entry) { return is_selection(entry.first); });
   bool is_unguarded = false;
   for (const auto& [kind, totals] : totals_) {
     for (const Cell& cell : totals.cells)
-      is_unguarded = is_unguarded || (selects(kind) && (cell.caveats & Cell::unguarded) != 0);
+      is_unguarded = is_unguarded || (is_selection(kind) && (cell.caveats & Cell::unguarded) != 0);
   }
   for (const auto& [block, shared] : shortfalls_) {
     if (shared.calls == 0 || shared.ranks_left != 0 || selection == totals_.end()) continue;

@@ -26,8 +26,8 @@ class Tallies {
     int rank = 0;  ///< this rank makes such a call at this site
     std::uint64_t site = 0;
   };
-  using Block =
-      std::pair<std::uint64_t, std::uint64_t>;  ///< an object, and a first sequence number
+  /// Up to 64 successive calls, given by their communicator and the first one's sequence number.
+  using Block = std::pair<std::uint64_t, std::uint64_t>;
   /// The calls of a block that all the ranks so far fall short of.
   struct Shared {
     std::uint64_t calls;

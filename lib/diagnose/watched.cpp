@@ -248,11 +248,11 @@ class Examiner {
   void list_comms() {
     auto& rows = exam_.naming.rows();
     const int expected = result_.options.expected_size;
-    const bool has_votes =
+    const bool has_logical =
         std::any_of(rows.begin(), rows.end(), [](const auto& r) { return r.logical_calls > 0; });
     for (Naming::Row& row : rows) {
       if (!row.ranks.empty()) row.shown.ranks = brief_ranks(row.ranks);
-      const std::int64_t calls = has_votes     ? row.logical_calls
+      const std::int64_t calls = has_logical   ? row.logical_calls
                                  : row.is_part ? std::max<std::int64_t>(row.shown.calls, 1)
                                                : 0;
       if (expected > 0 && calls > 0 && !row.shown.sizes.empty() && row.shown.sizes[0] > expected) {

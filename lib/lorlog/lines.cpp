@@ -30,7 +30,7 @@ void without_colours(std::string_view line, std::string& plain) {
   }
 }
 
-void refuse_other_packings(std::string_view start, const std::string& path) {
+void refuse_other_compression(std::string_view start, const std::string& path) {
   using namespace std::string_view_literals;
   for (const auto& [signature, tool] : {std::pair{"\xfd"
                                                   "7zXZ"sv,
@@ -64,7 +64,7 @@ std::string for_each_line(const std::string& path,
     is_last = got <= 0;
     char* end = &buffer[held] + std::max(got, 0);
     if (is_first) {
-      refuse_other_packings(buffer, path);
+      refuse_other_compression(buffer, path);
       is_utf16 = buffer.starts_with("\xff\xfe") || buffer.starts_with("\xfe\xff");
     }
     if (is_utf16) end = std::remove(&buffer[held], end, '\0');  // all that matters is ASCII

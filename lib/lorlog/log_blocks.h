@@ -45,8 +45,8 @@ class Blocks {
   std::vector<Block> open_;
   std::vector<Block> voting_;  ///< complete, with `nonzero:` lines still to come
   std::int64_t headers_ = 0, tagged_headers_ = 0;
-  bool has_complete_ = false;
-  Block stray_;
+  bool has_complete_ = false;  ///< the last record completed a block, which is still in `open_`
+  Block stray_;                ///< returned for a record that belongs to no block
 };
 
 }  // namespace mpirepro::lor

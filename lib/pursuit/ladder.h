@@ -12,7 +12,7 @@
 
 namespace mpirepro {
 
-/// The usual shrink that follows a replay, for the estimate of the time left.
+/// How many launches the shrink after a replay usually takes, for the estimate of the time left.
 inline constexpr int launches_after_replay = 150;
 
 /// What a Recorder offers, with the launch's settings and instruments in each case.
@@ -27,12 +27,12 @@ struct Climb {
   std::string obstacle = {}, caveat_on_failure = {};
   std::vector<Replay> replays = {};  ///< one for each rung that was tried, in order
 
-  /// The rung that is worth shrinking: the one that came along, or else the first lead. Null if
-  /// there is neither.
+  /// The rung that is worth shrinking: the one with the run's failure, or else the first lead. Null
+  /// if there is neither.
   [[nodiscard]] const Replay* chosen() const;
 };
 
-/// Adds to `so_far` as it goes, so that is true to the point at which this throws.
+/// Adds to `so_far` as it goes, so that what was learnt survives an exception.
 void climb(Executor& executor, const Ladder& ladder, const Diagnosis& diagnosis,
            const Observer& observer, Climb& so_far);
 

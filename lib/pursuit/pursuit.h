@@ -51,7 +51,7 @@ struct Pursuit {
   [[nodiscard]] bool came_along() const { return kept && kept->came_along(); }
 };
 
-/// Fills in `pursuit` as it goes, so that is true to the point at which this throws. The diagnosis
+/// Fills in `pursuit` as it goes, so that what was learnt survives an exception. The diagnosis
 /// takes in what the replays have shown. Throws Interrupted and BudgetSpent.
 void pursue(Means& means, Diagnosis& diagnosis, const Observer& observer, Pursuit& pursuit);
 

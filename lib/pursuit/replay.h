@@ -8,7 +8,7 @@ namespace mpirepro {
 
 struct Replay {
   enum class Result : std::uint8_t {
-    came_along,
+    came_along,  ///< the case shows the failure of the run
     /// The case fails, and that can be neither taken for the run's failure nor told from it. Either
     /// the program only ended itself, or both show damage to memory, in different calls.
     lead,

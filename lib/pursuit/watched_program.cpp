@@ -203,7 +203,7 @@ Diagnosis WatchedProgram::watch_again(const Scale& scale) {
   const bool is_first_try = std::exchange(latest_run_, path) != path;
   if (is_first_try) {
     Command& program = watching_.program;
-    // What names no placement would be spread over the allocation again.
+    // A command with no ranks_per_node would be spread over the allocation again.
     const bool was_placed = runner_.placed(program).ranks_per_node > 0;
     program.ranks = scale.ranks;
     program.ranks_per_node =

@@ -27,7 +27,9 @@ struct Item {
   std::vector<int> slots = {};  ///< for the move's things; -1 for none
   int declares = -1;
   std::vector<int> ends = {};  ///< the slots that it leaves free
-  bool is_kept = false, is_unsafe = false, is_whole = false, is_culprit = false;
+  bool is_kept = false, is_unsafe = false;
+  bool is_whole = false;  ///< it includes the start and the waits of its request
+  bool is_culprit = false;
 
   auto operator<=>(const Item&) const = default;  // NOLINT(modernize-use-nullptr)
 };
@@ -135,8 +137,8 @@ class Assembler {
     if (move.declares < 0 || step.op->declares != Space::none ||
         sequence_.thing(move.declares).is_persistent || step.word("kind") == "ready")
       return 1;
-    std::vector<std::pair<std::string_view, std::string_view>>
-        usual;  // the operation, and the side
+    // The operation and the side of each move that has to follow.
+    std::vector<std::pair<std::string_view, std::string_view>> usual;
     if (!has_two_sides(step)) usual = {{"wait", "$0"}};
     const bool sends_first = has_two_sides(step) && blocks_on_start(step, MessageSide::recv);
     if (step.args.contains("later")) {
@@ -201,6 +203,7 @@ class Assembler {
     return item;
   }
 
+  /// Whether the body frees exactly the slots that it takes, and so can be repeated.
   [[nodiscard]] bool is_balanced(std::span<const Node> body) const {
     std::set<int> open;
     for (const Node& node : body) {
@@ -233,8 +236,8 @@ class Assembler {
     each_name_used(step, [&](std::string& name) {
       if (!name.starts_with('$')) return;
       const int slot = item.slots.at(std::stoul(name.substr(1)));
-      name =
-          slot >= 0 ? names_.at(slot) : "none";  // repair takes an unknown request out of its list
+      // Repair takes an unknown request out of its list.
+      name = slot >= 0 ? names_.at(slot) : "none";
     });
     if (item.declares >= 0) {
       const std::string_view kind =
@@ -300,8 +303,7 @@ class Assembler {
     const Move* const move = first_moves_[line];
     if (move == nullptr) return;
     const Origin& origin = draft_.origins[line];
-    const std::string function =
-        origin.calls > 0 ? origin.function : "MPI_" + std::string(step.op->function);
+    const std::string function = draft_.function_of(step);
     for (const std::string& note : sequence_.steps.at(static_cast<std::size_t>(move->step)).notes)
       draft_.changed[fmt::format("{} {}", function, note)] +=
           std::max<std::int64_t>(origin.calls, 1);

@@ -7,8 +7,9 @@ namespace mpirepro::record {
 
 /// What a step of a draft stands for.
 struct Origin {
-  std::int64_t calls = 0, transfers = 0;  ///< of all ranks, in all passes; the second move data
-  std::string function = {};              ///< of the first
+  std::int64_t calls = 0;      ///< of all ranks, in all passes
+  std::int64_t transfers = 0;  ///< how many of them move data
+  std::string function = {};   ///< of the first call
   bool is_culprit = false;
 };
 
@@ -20,6 +21,11 @@ struct Draft {
 
   [[nodiscard]] const Origin& origin_of(const Step& step) const {
     return origins.at(static_cast<std::size_t>(step.line) - 1);
+  }
+  /// The function that the program called, or the step's own if the recorder added the step.
+  [[nodiscard]] std::string function_of(const Step& step) const {
+    const Origin& origin = origin_of(step);
+    return origin.calls > 0 ? origin.function : "MPI_" + std::string(step.op->function);
   }
 };
 

@@ -159,33 +159,34 @@ class CollectiveWriter {
   }
 
   bool choose_types() {
-    auto [near, near_is_shared] = typical_block(Slot::sent);
-    auto [far, far_is_shared] = typical_block(Slot::received);
-    if (near == nullptr) near = far;
-    if (far == nullptr) far = near;
-    if (near == nullptr) return true;  // no rank has a neighbour
-    if ((near->type == 0 && near->count > 0) || (far->type == 0 && far->count > 0)) return false;
-    const auto& near_layout = run_.types.structure_of(near->type).layout;
-    const auto& far_layout = run_.types.structure_of(far->type).layout;
+    auto [sent, sent_is_shared] = typical_block(Slot::sent);
+    auto [received, received_is_shared] = typical_block(Slot::received);
+    if (sent == nullptr) sent = received;
+    if (received == nullptr) received = sent;
+    if (sent == nullptr) return true;  // no rank has a neighbour
+    if ((sent->type == 0 && sent->count > 0) || (received->type == 0 && received->count > 0))
+      return false;
+    const auto& sent_layout = run_.types.structure_of(sent->type).layout;
+    const auto& received_layout = run_.types.structure_of(received->type).layout;
     const Reduction* const reduction =
         op_.has(trait::reduces) ? &find_reduction(step_.word("op")) : nullptr;
     const bool is_user = reduction != nullptr && reduction->is_user();
     if (is_user) form_.notes.emplace_back("has a simple user operation in place of the program's");
-    is_plain_ = !near_is_shared || !far_is_shared || !near_layout || !far_layout ||
-                !same_signature(*near_layout, *far_layout) ||
-                (is_user && (reduction->groups & near_layout->element.group) == 0);
-    types_ = {near->type, far->type};
+    is_plain_ = !sent_is_shared || !received_is_shared || !sent_layout || !received_layout ||
+                !same_signature(*sent_layout, *received_layout) ||
+                (is_user && (reduction->groups & sent_layout->element.group) == 0);
+    types_ = {sent->type, received->type};
     if (is_plain_) {
       unsigned element = common_element();
       if (is_user && (reduction->groups & case_element(element)->group) == 0)
-        element = api::element_for(api::Group::c_integer, bytes_of(run_, *near) % 4 == 0 ? 4 : 1);
+        element = api::element_for(api::Group::c_integer, bytes_of(run_, *sent) % 4 == 0 ? 4 : 1);
       types_.fill(static_cast<int>(element));
       if (op_.has(trait::typed_each)) step_.set("block_types", "yes");
       form_.notes.emplace_back(note_on_flattening);
     }
-    set_type(form_, run_, "type", types_[0], near->source);
+    set_type(form_, run_, "type", types_[0], sent->source);
     if (reduction == nullptr && run_.types[types_[0]].structure != run_.types[types_[1]].structure)
-      set_type(form_, run_, "recvtype", types_[1], far->source);
+      set_type(form_, run_, "recvtype", types_[1], received->source);
     return true;
   }
 

@@ -1,4 +1,5 @@
-// Writes the step that stands for some calls of the ranks. Internal to this room.
+// Writes the step that stands for some calls of the ranks. A *form* is such a step before it has
+// names (a `StepTemplate`), and its *parts* are those calls. Internal to this room.
 #pragma once
 
 #include "record/fit.h"
@@ -15,7 +16,7 @@ struct StepTemplate {
     static constexpr int bridge = -1;
     std::size_t part;  ///< which of the calls
     int slot;          ///< an Action::Slot
-    int entry = -1;    ///< in the array of a w collective
+    int entry = -1;    ///< in the array of datatypes, for MPI_Alltoallw and its like
 
     bool operator==(const Source&) const = default;
   };
@@ -35,7 +36,8 @@ int type_at(const Run& run, const Actions& parts, const StepTemplate::Source& so
 StepTemplate collective_form(const Run& run, const Actions& parts);
 /// Whether two members have made what can be one collective call.
 bool are_one_collective(const Run& run, const Action& a, const Action& b);
-/// Likewise for the making of a communicator. For MPI_Intercomm_create, the calls of both sides.
+/// As `collective_form`, for making a communicator. For MPI_Intercomm_create, the calls of both
+/// sides.
 StepTemplate communicator_form(const Run& run, const Actions& parts);
 StepTemplate window_form(const Run& run, const Actions& parts);
 
@@ -64,7 +66,7 @@ Sample sample_of(const Group& group, int member, std::int64_t value, std::int64_
 /// An expression for the samples in the symbols that the parameter allows. Empty if there is none.
 std::optional<Expr> fit_for(const Step& step, std::string_view key,
                             const std::vector<Sample>& samples);
-/// Sets the parameter to that, or else to the largest sample, with a note.
+/// Sets the parameter to what `fit_for` finds, or else to the largest sample, with a note.
 void fit_into(StepTemplate& form, std::string_view key, const std::vector<Sample>& samples);
 /// Names the datatype in the parameter.
 void set_type(StepTemplate& form, const Run& run, std::string_view key, int type,

@@ -5,13 +5,18 @@
 #include "record/schedule.h"
 
 namespace mpirepro::record {
+namespace {
+
+/// The thing of the persistent collective that the call starts, or -1.
+int request_started_by(const Run& run, const Action& call) {
+  return call.row().is(api::Request::start) ? run.half(run.half(call.half).request).thing : -1;
+}
+
+}  // namespace
 
 bool MatchedCalls::are_matched(const Action& a, const Action& b) const {
-  const auto started = [&](const Action& call) {
-    return call.row().is(api::Request::start) ? run_.half(run_.half(call.half).request).thing : -1;
-  };
   return a.kind == Action::Kind::collective && b.kind == a.kind && a.callers == b.callers &&
-         started(a) == started(b);
+         request_started_by(run_, a) == request_started_by(run_, b);
 }
 
 std::optional<MatchedCalls::PresentMembers> MatchedCalls::present_members(
@@ -58,8 +63,7 @@ bool MatchedCalls::advance(const Actions& fronts, const std::function<bool(int)>
   std::map<std::vector<int>, std::vector<PresentMembers>> alike;
   std::set<std::pair<int, int>> seen;
   for (const Action* call : fronts) {
-    const int request =
-        call->row().is(api::Request::start) ? run_.half(run_.half(call->half).request).thing : -1;
+    const int request = request_started_by(run_, *call);
     if (!seen.emplace(call->callers, request).second) continue;
     std::optional<PresentMembers> found = present_members(*call, goes_ahead);
     if (!found) continue;
@@ -100,12 +104,12 @@ bool MatchedCalls::advance(const Actions& fronts, const std::function<bool(int)>
     std::stable_partition(found->calls.begin(), found->calls.end(), agrees);
     alike[key].push_back(std::move(*found));
   }
-  for (const auto& [key, attendances] : alike) add(attendances);
+  for (const auto& [key, groups] : alike) add(groups);
   return !alike.empty();
 }
 
-/// A bridge joins two groups of one name. Two that have different names are first made again as
-/// one.
+/// A `bridge` step joins two sibling communicators, which share one name in the case. If the
+/// program's two have different names, a step is added that makes both again under one.
 void MatchedCalls::join_local_groups(PresentMembers& both) {
   std::vector<Sample> colours, keys;
   for (const Action* call : both.calls) {
@@ -154,8 +158,7 @@ void MatchedCalls::add(const std::vector<PresentMembers>& alike) {
   queues_.pop(all.calls);
   const Action& first = *all.calls[0];
   const bool is_start = first.row().is(api::Request::start);
-  int subject =
-      is_start ? run_.half(run_.half(first.half).request).thing : run_.group(first.group).thing;
+  int subject = is_start ? request_started_by(run_, first) : run_.group(first.group).thing;
   if (all.form->step < 0 || subject < 0) return sequence_.leave_out(all.calls, all.form->why_not);
   const Step& step = sequence_.step(all.form->step);
   if (is_added_by_the_case(step, subject)) return;

@@ -65,8 +65,7 @@ class Mender {
 
   void note_change(const Step& step, std::string_view key) {
     const Origin& origin = draft_.origin_of(step);
-    const std::string function =
-        origin.calls > 0 ? origin.function : "MPI_" + std::string(step.op->function);
+    const std::string function = draft_.function_of(step);
     const std::string change = key == "data" ? "reduces generated data"
                                : key == "request"
                                    ? "completes at once, to keep the case legal"
@@ -76,6 +75,7 @@ class Mender {
 
   Draft& draft_;
   const Mistakes& mistakes_;
+  /// How often a cure is made to a single step, before it is made to all steps of that operation.
   const std::size_t patience_;
   std::map<std::pair<const Operation*, std::string_view>, std::size_t> cures_;
 };

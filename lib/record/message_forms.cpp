@@ -106,13 +106,13 @@ class MessageWriter {
   }
 
   bool choose_types() {
-    const Half& near = send_ != nullptr ? *send_ : *receive_;
-    const Half& far = receive_ != nullptr ? *receive_ : *send_;
-    if (type_of(near) == 0 || type_of(far) == 0) return false;
-    const Structure& sent = run_.types.structure_of(type_of(near));
-    const Structure& received = run_.types.structure_of(type_of(far));
+    const Half& sending = send_ != nullptr ? *send_ : *receive_;
+    const Half& receiving = receive_ != nullptr ? *receive_ : *send_;
+    if (type_of(sending) == 0 || type_of(receiving) == 0) return false;
+    const Structure& sent = run_.types.structure_of(type_of(sending));
+    const Structure& received = run_.types.structure_of(type_of(receiving));
     const bool takes_recvtype = form_.step->op->find("recvtype") != nullptr;
-    types_ = {type_of(near), type_of(far)};
+    types_ = {type_of(sending), type_of(receiving)};
     if (!sent.layout || !received.layout || !same_signature(*sent.layout, *received.layout) ||
         (&sent != &received && !takes_recvtype)) {
       types_.fill(
@@ -123,9 +123,9 @@ class MessageWriter {
       return StepTemplate::Source{parts_.at(static_cast<std::size_t>(half.side)),
                                   static_cast<int>(half.side)};
     };
-    set_type(form_, run_, "type", types_[0], source(near));
+    set_type(form_, run_, "type", types_[0], source(sending));
     if (run_.types[types_[0]].structure != run_.types[types_[1]].structure)
-      set_type(form_, run_, "recvtype", types_[1], source(far));
+      set_type(form_, run_, "recvtype", types_[1], source(receiving));
     return true;
   }
 

@@ -17,7 +17,6 @@ class Numbering {
   const Value& operator[](int number) const {
     return *values_.at(static_cast<std::size_t>(number));
   }
-  [[nodiscard]] std::size_t size() const { return values_.size(); }
 
  private:
   std::map<Value, int> numbers_;

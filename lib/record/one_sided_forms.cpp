@@ -166,10 +166,11 @@ StepTemplate access_form(const Run& run, const Actions& parts) {
     step.set("null", "yes");
   if (call.has(Arg::op)) set_reduction(step, first);
   const Action::Slot origin = step.op->has(trait::fetches) ? Action::received : Action::sent;
-  const Structure& near = run.types.structure_of(first.types.at(origin));
-  const Structure& far = run.types.structure_of(first.types[Action::at_target]);
-  const bool is_of_cells = near.layout && far.layout && same_signature(*near.layout, *far.layout) &&
-                           far.layout->element.name == case_element(cell)->name;
+  const Structure& at_origin = run.types.structure_of(first.types.at(origin));
+  const Structure& at_target = run.types.structure_of(first.types[Action::at_target]);
+  const bool is_of_cells = at_origin.layout && at_target.layout &&
+                           same_signature(*at_origin.layout, *at_target.layout) &&
+                           at_target.layout->element.name == case_element(cell)->name;
   if (step.op->find("count") == nullptr)
     return is_of_cells ? form
                        : StepTemplate{std::nullopt, {}, {" of another type than its window's"}};
@@ -177,14 +178,14 @@ StepTemplate access_form(const Run& run, const Actions& parts) {
       bounded(call.one(origin == Action::sent ? Arg::send_count : Arg::receive_count));
   if (is_of_cells) {
     step.set("count", Expr(count));
-    if (near.step) set_type(form, run, "type", first.types.at(origin), {0, origin});
-    if (far.step)
+    if (at_origin.step) set_type(form, run, "type", first.types.at(origin), {0, origin});
+    if (at_target.step)
       set_type(form, run, "targettype", first.types[Action::at_target], {0, Action::at_target});
     return form;
   }
-  if (call.has(Arg::op) && far.element != cell)
+  if (call.has(Arg::op) && at_target.element != cell)
     return {std::nullopt, {}, {" of another type than its window's"}};
-  step.set("count", Expr(count * std::min<std::int64_t>(near.bytes, INT32_MAX / 4) /
+  step.set("count", Expr(count * std::min<std::int64_t>(at_origin.bytes, INT32_MAX / 4) /
                          run.types.structure_of(static_cast<int>(cell)).bytes));
   form.notes.emplace_back(note_on_flattening);
   return form;

@@ -15,8 +15,6 @@ namespace {
 
 namespace script = trace::script;
 
-bool is_message(const Half& half) { return half.action->row().as<api::Message>() != nullptr; }
-
 class Pairing {
  public:
   explicit Pairing(Run& run) : run_(run), partners_(run.halves.size(), none) {}
@@ -25,7 +23,7 @@ class Pairing {
     std::vector<int> unmatched;
     for (int number = 0; number < std::ssize(partners_); ++number) {
       const Half& half = run_.half(number);
-      if (!is_message(half) || half.started_at < 0) continue;
+      if (!half.is_message() || half.started_at < 0) continue;
       if (half.is_to_cancel && !half.is_cancelled) ++run_.left_out["MPI_Cancel that had no effect"];
       if (half.is_cancelled) {
         ++run_.left_out[function_name(*half.action->given) + " that was cancelled"];
@@ -200,7 +198,7 @@ class Pairing {
     }
     for (int number = 0; number < std::ssize(partners_); ++number) {
       const Half& half = run_.half(number);
-      if (is_message(half) && half.action->kind == Action::Kind::init && half.request < 0 &&
+      if (half.is_message() && half.action->kind == Action::Kind::init && half.request < 0 &&
           !rounds.contains(number))
         ++run_.left_out[function_name(*half.action->given) + " that never carries a message"];
     }
@@ -259,74 +257,8 @@ class Pairing {
   std::map<Channel, std::array<std::deque<int>, 2>> channels_;
 };
 
-/// What a rank has open on one window.
-struct OpenEpochs {
-  const Action* latest = nullptr;
-  std::map<std::pair<std::string_view, std::int64_t>, bool>
-      closers;  ///< the call and its target: whether it is due
-  bool has_fenced_accesses = false;
-};
-
-void follow_epoch(OpenEpochs& open, const Action& action) {
-  using enum api::Epoch;
-  const api::Call& row = action.row();
-  const std::int64_t target = action.given->one(Arg::destination);
-  open.latest = &action;
-  if (row.is(lock, unlock))
-    open.closers[{row.has(Arg::destination) ? "Win_unlock" : "Win_unlock_all", target}] =
-        row.is(lock);
-  if (row.is(start, complete)) open.closers[{"Win_complete", 0}] = row.is(start);
-  if (row.is(post, wait)) open.closers[{"Win_wait", 0}] = row.is(post);
-  if (row.is(fence)) open.has_fenced_accesses = false;
-  if (action.kind == Action::Kind::access &&
-      std::ranges::none_of(open.closers, [](const auto& closer) { return closer.second; }))
-    open.has_fenced_accesses = true;
-}
-
-void close_epochs(Run& run, int rank) {
-  auto& calls = run.calls[static_cast<std::size_t>(rank)];
-  std::map<int, OpenEpochs> windows;
-  for (const Action* action : calls) {
-    if (action->kind == Action::Kind::access || action->row().as<api::Epoch>() != nullptr)
-      follow_epoch(windows[action->group], *action);
-    if (action->kind == Action::Kind::free_group) windows.erase(action->group);
-  }
-  for (auto& [window, open] : windows) {
-    open.closers[{"Win_fence", 0}] = open.has_fenced_accesses;
-    for (const auto& [closer, is_due] : open.closers) {
-      if (!is_due) continue;
-      const CallValues& said =
-          run.add(CallValues::of(closer.first, {{Arg::destination, closer.second}}));
-      calls.push_back(&run.add(Action{
-          .kind = said.row().is(api::Epoch::fence) ? Action::Kind::collective : Action::Kind::epoch,
-          .rank = rank,
-          .given = &said,
-          .outcome = &said,
-          .group = window,
-          .member = open.latest->member,
-          .callers = window}));
-      ++run.changed[function_name(said) + " is added, to end an epoch that the run left open"];
-    }
-  }
-}
-
 }  // namespace
 
 void pair_messages(Run& run) { Pairing(run).pair(); }
-
-void close_ranks(Run& run) {
-  for (int number = 0; number < std::ssize(run.halves); ++number) {
-    const Half& half = run.half(number);
-    if (half.started_at < 0 || half.completed_at != INT64_MAX ||
-        (is_message(half) && half.message < 0))
-      continue;
-    run.calls[static_cast<std::size_t>(half.action->rank)].push_back(
-        &run.add_wait(half.action->rank, number));
-    if (half.action->time != 0)
-      ++run.changed[function_name(*half.action->given) +
-                    " gets a wait at the end, as the program had none"];
-  }
-  for (int rank = 0; rank < run.ranks(); ++rank) close_epochs(run, rank);
-}
 
 }  // namespace mpirepro::record

@@ -1,8 +1,9 @@
 // Makes cases of a watched run.
 //
-// The ranks' scripts are loaded (load.cpp), their messages paired (pairing.cpp), and their calls
-// put in one order (schedule.cpp). That is done once. Each case is then a slice of that order
-// (slice.cpp), with its loops folded (assemble.cpp), and made legal (mend.cpp).
+// The ranks' scripts are loaded (load.cpp), their messages paired (pairing.cpp), what they left
+// open is ended (closing.cpp), and their calls are put in one order (schedule.cpp). That is done
+// once. Each case is then a slice of that order (slice.cpp), with its loops folded (assemble.cpp),
+// and made legal (mend.cpp).
 #pragma once
 
 #include <memory>

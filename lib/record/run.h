@@ -38,7 +38,7 @@ const Regions::value_type* region_at(const Regions& regions, std::int64_t addres
 struct Group {
   std::vector<int> ranks;  ///< world ranks, by member; -1 for one that never got it
   int first_group = 0;     ///< the size of an intercommunicator's first group; else 0
-  int thing = -1;          ///< once the schedule has declared it
+  int thing = -1;          ///< in `Sequence::things`, once the schedule has declared it
 
   // Of a window.
   bool is_dynamic = false;
@@ -55,7 +55,7 @@ struct Group {
   [[nodiscard]] int size_beside(int member) const {
     return member < first_group ? first_group : size() - first_group;
   }
-  /// The first of the members that this one's calls name, from 0.
+  /// The member that is rank 0 as a destination or root in this member's calls.
   [[nodiscard]] int first_peer(int member) const { return member < first_group ? first_group : 0; }
   [[nodiscard]] int peers(int member) const { return size_beside(first_peer(member)); }
   /// As in the case format: 0 for the group whose first member has the lower world rank.
@@ -97,8 +97,8 @@ struct Action {
   int group = -1, member = 0;
   int callers = -1;               ///< the group whose members all make a collective call
   std::array<int, 3> types = {};  ///< by `Slot`
-  int list =
-      -1;  ///< in `Run::lists`. For a w collective, the send types; the receive types are the next.
+  /// In `Run::lists`. For MPI_Alltoallw and its like, the send types; the receive types follow.
+  int list = -1;
   int half = -1;
   int made = -1;  ///< a group or a datatype. An attachment and its detachment share a number.
   int second_group = -1;  ///< the bridge of MPI_Intercomm_create
@@ -125,12 +125,14 @@ struct Half {
   std::int64_t started_at = -1, completed_at = INT64_MAX;
   bool has_ended = false;  ///< the program has seen it complete
   bool is_to_cancel = false, is_cancelled = false, wants_status = false;
+
+  [[nodiscard]] bool is_message() const { return action->row().as<api::Message>() != nullptr; }
 };
 
 /// A send with its receive. If a side is persistent, it stands for all their rounds.
 struct Message {
-  std::array<int, 2> halves = {-1,
-                               -1};  ///< by `MessageSide`, of the first round; -1 for MPI_PROC_NULL
+  /// By `MessageSide`, of the first round; -1 for MPI_PROC_NULL.
+  std::array<int, 2> halves = {-1, -1};
   bool is_unsafe = false;
   // Kept by the schedule.
   int thing = -1;
@@ -154,7 +156,7 @@ struct Run {
   std::deque<std::vector<int>> lists;
   Mistakes mistakes;
   const Action* culprit = nullptr;
-  /// What has become of calls before the schedule, or on the way to it.
+  /// The calls that loading, pairing and scheduling have left out or changed.
   Tally left_out, changed;
   std::int64_t transfers = 0;  ///< the calls that move data, whatever has become of them
 

@@ -72,8 +72,8 @@ class MatchedCalls {
   Sequence& sequence_;
   Run& run_;
   Queues queues_;
-  std::set<int>
-      exchanging_addresses_;  ///< the communicators of dynamic windows that have just been made
+  /// The communicators of dynamic windows that have just been made.
+  std::set<int> exchanging_addresses_;
   bool has_clash_ = false;
 };
 
@@ -91,8 +91,8 @@ class Traffic {
   bool put_off(const Action& call);
 
  private:
-  using Entry =
-      std::pair<int, std::optional<MessageSide>>;  ///< of a start or a wait: a request, or one side
+  /// What a start or a wait lists: a request's thing, and the side if only one is meant.
+  using Entry = std::pair<int, std::optional<MessageSide>>;
 
   [[nodiscard]] const Action* offered_by(int rank) const {
     return offered_.at(static_cast<std::size_t>(rank));
@@ -135,6 +135,7 @@ class Epochs {
  public:
   explicit Epochs(Sequence& sequence) : sequence_(sequence), run_(sequence.run), queues_(run_) {}
 
+  /// Deals with the rank's next call, if that needs no turn of its own. True if it has.
   bool prepare(int rank);
   bool advance(const Actions& fronts);
 
@@ -150,8 +151,8 @@ class Epochs {
   Run& run_;
   Queues queues_;
   std::multiset<Pair> posted_, completed_;
-  std::map<std::pair<int, int>, const CallValues*> latest_post_,
-      latest_start_;                          ///< by window and rank
+  /// By window and rank.
+  std::map<std::pair<int, int>, const CallValues*> latest_post_, latest_start_;
   std::unordered_map<int, int> attachments_;  ///< their things
   std::set<int> released_;
 };

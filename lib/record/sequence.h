@@ -1,5 +1,6 @@
-// The run as one list of moves, each of which is a step that some ranks take together. Internal to
-// this room.
+// The run as one list of *moves*, each of which is a step that some ranks take together. A *thing*
+// is a communicator, window, datatype or request that a move declares; later moves name it by its
+// number. A move's *parts* are the ranks' calls that it stands for. Internal to this room.
 #pragma once
 
 #include <unordered_map>
@@ -62,6 +63,7 @@ class Sequence {
   /// Calls `write` only if no calls with the same arguments, and the same `context`, came before.
   const Written& written(const Actions& calls, Values context,
                          const std::function<StepTemplate()>& write);
+  /// The number of the step in `steps`, where equal steps with equal notes are stored once.
   int share(const Step& step, std::vector<std::string> notes = {});
 
   /// The things that the form names. Declares any datatype that its rank has yet to reach.
@@ -102,7 +104,7 @@ class Sequence {
   std::deque<SharedStep> steps;
   Actions parts;
   Numbering<Ranks> rank_sets;  ///< 0 is the world
-  int culprit = -1;            ///< the move that holds the run's
+  int culprit = -1;            ///< the move that holds the run's failing call
 
  private:
   struct Hash {
@@ -118,6 +120,7 @@ class Sequence {
 
 /// The ranks of the calls.
 Ranks ranks_of(const Actions& parts);
+/// Adds those that are not -1, and leaves `to` sorted and without repeats.
 void add_ranks(Ranks& to, const Ranks& more);
 
 }  // namespace mpirepro::record

@@ -19,8 +19,6 @@ MessageSide other_side(MessageSide side) {
   return side == MessageSide::send ? MessageSide::recv : MessageSide::send;
 }
 
-bool is_of_message(const Half& half) { return half.action->row().as<api::Message>() != nullptr; }
-
 bool is_buffered(const Half& half) { return half.action->row().is(api::Message::buffered_send); }
 
 /// The `later` of a message that is declared as `first` starts: which side does not start with it.
@@ -44,7 +42,7 @@ std::string_view how_of(const api::Call& row) {
 }  // namespace
 
 bool Traffic::is_kept(const Half& half) const {
-  if (!is_of_message(half))
+  if (!half.is_message())
     return half.thing >= 0 || (half.request >= 0 && run_.half(half.request).thing >= 0);
   return half.message >= 0 && run_.group(half.action->group).thing >= 0 &&
          run_.message(half.message).thing != nameless;
@@ -77,9 +75,9 @@ std::vector<Traffic::Entry> Traffic::entries_of(const Action& call) const {
   for (const int number : run_.list(call.list)) {
     const Half& half = run_.half(number);
     if (!is_kept(half)) continue;
-    const bool has_sides = is_of_message(half) && (half.action->kind != Action::Kind::exchange ||
-                                                   split_.contains(half.action));
-    const Entry entry{is_of_message(half) ? run_.message(half.message).thing : half.thing,
+    const bool has_sides = half.is_message() && (half.action->kind != Action::Kind::exchange ||
+                                                 split_.contains(half.action));
+    const Entry entry{half.is_message() ? run_.message(half.message).thing : half.thing,
                       has_sides ? std::optional(half.side) : std::nullopt};
     if (entry.first >= 0 && (entries.empty() || entries.back() != entry)) entries.push_back(entry);
   }
@@ -128,7 +126,7 @@ bool Traffic::prepare(int rank) {
   if (call->kind == Kind::start) {
     const auto is_plain_start = [&](int number) {
       const Half& half = run_.half(number);
-      return is_of_message(half) && is_kept(half) && half.form == api::Form::persistent &&
+      return half.is_message() && is_kept(half) && half.form == api::Form::persistent &&
              !half.action->given->has(Arg::partitions);
     };
     if (call->given->has(Arg::length) && std::ranges::all_of(run_.list(call->list), is_plain_start))
@@ -144,7 +142,7 @@ bool Traffic::prepare(int rank) {
   }
   const Half* const half = call->half >= 0 ? &run_.half(call->half) : nullptr;
   if (call->kind == Kind::free_request && is_kept(*half)) {
-    const int request = is_of_message(*half) ? run_.message(half->message).thing : half->thing;
+    const int request = half->is_message() ? run_.message(half->message).thing : half->thing;
     if (request >= 0 && --sequence_.thing(request).unfreed == 0 &&
         sequence_.thing(request).open == 0)
       sequence_.add_free(request, {call});
