@@ -51,7 +51,8 @@ class KnownBugs {
 
   /// Takes in the findings that an earlier run, or another job of this one, has written.
   void refresh();
-  /// Keeps other jobs from writing to the campaign's folder while the result lives.
+  /// Keeps other jobs from writing to the campaign's folder while the result lives. Where the
+  /// filesystem has no locks, it does not.
   [[nodiscard]] Descriptor lock() const;
   /// Gives a finished finding the bug's trigger, and moves it in under a name of its own.
   void admit(const fs::path& draft, KnownBug& known);

@@ -214,7 +214,10 @@ std::vector<int> take_larger_counts(std::vector<int>& counts) {
   constexpr int most_ranks_together = 10;
   std::ranges::sort(counts);
   std::vector<int> larger;
-  while (counts.size() > 1 && std::reduce(counts.begin(), counts.end()) > most_ranks_together) {
+  // One rank exchanges nothing, so it is never left by itself.
+  const std::size_t fewest_left = counts.front() == 1 ? 2 : 1;
+  while (counts.size() > fewest_left &&
+         std::reduce(counts.begin(), counts.end()) > most_ranks_together) {
     larger.push_back(counts.back());
     counts.pop_back();
   }

@@ -200,6 +200,7 @@ Case transplant(const Case& minimal, const Particulars& particulars, const Gramm
     } else {
       const Analysis analysis = analyse(result);
       const Object* type = analysis.at(culprit).type;
+      if (type == nullptr) continue;  // the user has edited the case
       while (type->parent != nullptr && type->parent->step != nullptr) type = type->parent;
       Step* window = window_of(c, culprit);
       if (type->parent != nullptr) step_numbered(c, type->declared_at).subject = value;

@@ -32,8 +32,9 @@ Action define_compare(CLI::App& command) {
       fmt::print(stderr, "note: no step is marked diagnostic, so the control is the same case\n");
     Runner runner = options->launch.runner(full.env);
     Reporter reporter(command, options->launch, runner);
-    reporter.monitor.now = {
-        .stage = Stage::running, .ranks = full.ranks, .total = 2 * std::max(options->repeat, 3)};
+    reporter.monitor.now = {.stage = Stage::running,
+                            .ranks = full.ranks,
+                            .total = std::int64_t{2} * std::max(options->repeat, 3)};
     const Case placed_full = runner.placed(full);
     WrappedExecutor announcing(runner, [&](const Subject& subject, const Conditions& conditions) {
       fmt::print(stderr, "running {} on {}\n",

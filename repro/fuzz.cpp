@@ -36,6 +36,12 @@ std::vector<int> read_sizes(const std::string& text) {
   return {sizes.rbegin(), sizes.rend()};
 }
 
+/// A log of an earlier run may lie in the folder too, and is appended to.
+Arguments files_of_campaign(const fs::path& folder) {
+  const std::vector<fs::path> files = files_in(folder, ".json");
+  return {files.begin(), files.end()};
+}
+
 }  // namespace
 
 Action define_fuzz(CLI::App& command) {
@@ -70,10 +76,12 @@ Action define_fuzz(CLI::App& command) {
                   "The folder of an earlier fuzz; only a bug that it lacks gives exit status 1")
       ->type_name("FOLDER");
   options->launch.add_to(command, true);
+  command.get_option("--jobs")->description("Fuzzers at once (default: 1)");
   return [&command, options] {
     const LaunchOptions& launch = options->launch;
     for (const std::string& folder : {options->out, options->baseline})
       protect_folder("--junit", options->junit, folder);
+    protect_inputs("--telemetry-log", launch.telemetry_log, files_of_campaign(options->out));
     fuzz::Plan plan{{options->out},
                     read_sizes(options->ranks),
                     fuzz::transfers_named(options->only),

@@ -116,6 +116,7 @@ Status shrink_command(const CLI::App& command, const ShrinkOptions& options) {
   if (options.input.ranks == 0)
     throw std::invalid_argument("a command needs --ranks, the size at which it fails");
   Command pattern = options.launch.command(command, options.input.ranks);
+  protect_inputs("--telemetry-log", options.launch.telemetry_log, pattern.words);
   pattern.fails_with = options.fails_with;
   pattern.stall_seconds = options.hang_after;
   std::vector<Range> ranges;

@@ -129,7 +129,8 @@ class WatchCommand {
     reporter_.finish(stop.empty() ? diagnosis.verdict() : stop, epilogue.fields,
                      stop.empty() ? Stage::finished : Stage::interrupted);
     const Status status = options_.report.show(command_, diagnosis, epilogue.fields);
-    if (!wants_json(command_)) fmt::print("{}", epilogue.text);
+    if (!wants_json(command_))
+      fmt::print(options_.report.html == "-" ? stderr : stdout, "{}", epilogue.text);
     return status;
   }
 

@@ -17,8 +17,7 @@ std::int64_t value_on(const Check& check, std::string_view key, Interval allowed
   const Expr& expr = check.step.expr(key);
   if (expr.is_number() && allowed.holds(expr.value)) return expr.value;
   const int world = group[static_cast<std::size_t>(rank)];
-  const Expr here =
-      contains(expr, Symbol::world) ? substitute(expr, {{Symbol::world, world}}) : expr;
+  const Expr here = contains(expr, Symbol::world) ? with_world_rank(expr, world) : expr;
   return check.evaluate(key, here, allowed, rank, static_cast<int>(group.size()));
 }
 
@@ -82,7 +81,10 @@ class Envelopes {
             : -1;
     const std::int64_t each = check_.facts.far_type->layout.elements;
     if (given >= 0) return given;
-    return each == 0 ? 1 : (count * check_.facts.type->layout.elements + each - 1) / each;
+    // A message that is too long is refused later, but must not overflow here.
+    const std::int64_t per_item = check_.facts.type->layout.elements;
+    const std::int64_t items = std::min(count, INT64_MAX / 2 / std::max<std::int64_t>(per_item, 1));
+    return each == 0 ? 1 : (items * per_item + each - 1) / each;
   }
 
   void add_send(const std::vector<int>& group, int rank, const std::vector<int>& peers) {

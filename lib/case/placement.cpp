@@ -79,7 +79,8 @@ Signature joined_signature(const std::vector<Layout>& parts) {
   if (std::all_of(parts.begin(), parts.end(), is_like_first)) return parts[0].signature;
   Signature whole;
   for (const Layout& part : parts) {
-    const Signature unit = part.is_seen_as_bytes() ? part.signature : Signature{{part.element, 1}};
+    Signature unit = {{part.element, 1}};
+    if (part.is_seen_as_bytes()) unit = part.signature;
     std::int64_t bytes = 0;
     for (const SignatureRun& run : unit) bytes += run.count * run.element.bytes;
     if (unit.size() == 1) {

@@ -7,13 +7,6 @@
 namespace mpirepro {
 namespace {
 
-/// The expression as it is on one world rank. Nothing is folded, so a division by zero still shows.
-Expr with_world_rank(Expr expr, int world) {
-  if (expr == Symbol::world) return world;
-  for (Expr& arg : expr.args) arg = with_world_rank(std::move(arg), world);
-  return expr;
-}
-
 /// Calls `use(group, rank, target)` for each rank that names a target, which must exist.
 template <typename Use>
 void each_valid_target(const Check& check, const Use& use) {

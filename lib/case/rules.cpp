@@ -26,4 +26,10 @@ void refuse(const Analysis& analysis, const Facts& facts, std::vector<std::strin
                   std::move(suspects));
 }
 
+Expr with_world_rank(Expr expr, int world) {
+  if (expr == Symbol::world) return world;
+  for (Expr& arg : expr.args) arg = with_world_rank(std::move(arg), world);
+  return expr;
+}
+
 }  // namespace mpirepro

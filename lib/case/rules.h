@@ -73,4 +73,7 @@ void check_epochs(const Analysis& analysis);
 /// last, and `next` is the step that joins them, or null at the end of a block.
 void check_overlap(const Check& check, const std::vector<const Facts*>& group, const Facts* next);
 
+/// The expression as it is on one world rank. Nothing is folded, so a division by zero still shows.
+Expr with_world_rank(Expr expr, int world);
+
 }  // namespace mpirepro

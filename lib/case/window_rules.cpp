@@ -44,6 +44,7 @@ void check_one_node(const Check& check) {
   const int per_node = check.analysis.input->ranks_per_node;
   if (per_node == 0) return;
   for (const auto& group : check.facts.subject->partition->groups) {
+    if (!(*check.facts.runners)[static_cast<std::size_t>(group.front())]) continue;
     const auto [low, high] = std::minmax_element(group.begin(), group.end());
     if (*low / per_node != *high / per_node) {
       check.fail({}, "a shared window needs one node, but ranks {} and {} are on different ones",

@@ -315,7 +315,8 @@ class Direction {
          });
   }
 
-  /// All ranks must get the same, unless they have rounded it or met a NaN.
+  /// MPI requires all ranks to get the same. A NaN may differ in its bits, though, and cannot be
+  /// ruled out where only the start of the input was kept.
   void compare_digests() {
     std::map<std::uint64_t, std::vector<const RankEvent*>> results;
     for (const RankEvent& part : takers_) {

@@ -51,6 +51,8 @@ Session::Session(Runner& runner, Case shell_, Conditions conditions_, CoverageMa
     job_ = runner.serve(shell, conditions, path);
   } catch (const Interrupted&) {
     throw;
+  } catch (const CannotWrite&) {
+    throw;
   } catch (const std::runtime_error& error) {
     launch_error_ = error.what();
   }

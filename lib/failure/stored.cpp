@@ -62,6 +62,7 @@ void each_detail(Failure& failure, const Use& use) {
   use("exception", failure.exception);
   use("frames", failure.frames);
   use("is_outside_mpi", failure.is_outside_mpi);
+  use("other_calls", failure.other_calls);
   use("library_stack", failure.library_stack);
   use("location", failure.location);
 }

@@ -17,7 +17,7 @@ Recipe recipe_for(const Platform& platform, int ranks, int ranks_per_node, const
                 static_cast<int>(std::ceil(seconds)),
                 site.places() ? ranks_per_node : 0};
   recipe.launcher = site.portable_command(ranks, recipe.ranks_per_node);
-  for (const Setting& setting : in_effect(setup.env, platform.inherited))
+  for (const Setting& setting : in_effect(recipe.setup.env, platform.inherited))
     (setting.is_from_file() ? recipe.file_lines : recipe.setup.env)[setting.name] = setting.value;
   if (const auto inherited = recipe.setup.env.extract(preload_variable)) {
     // The loader searches for a bare name, and takes any other from the current folder.

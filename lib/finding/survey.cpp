@@ -8,6 +8,20 @@
 namespace mpirepro {
 namespace {
 
+/// Why the work on another MPI could not be done. A broken one must not cost the finding.
+std::optional<std::string> trouble_in(const std::function<void()>& work) {
+  try {
+    work();
+    return std::nullopt;
+  } catch (const Interrupted&) {
+    throw;
+  } catch (const CannotWrite&) {
+    throw;
+  } catch (const std::runtime_error& error) {
+    return error.what();
+  }
+}
+
 Reading run_on(Executor& other, const Proof& proof) {
   const Traits& traits = other.platform().traits;
   if (const auto lacking = first_lacking(traits, proof.source.c))
@@ -47,15 +61,8 @@ std::optional<std::string> first_lacking(const Traits& traits, const Case& c) {
 std::vector<Reading> run_elsewhere(const Proof& proof, const std::vector<OtherMpi>& others) {
   std::vector<Reading> readings;
   for (const OtherMpi& other : others) {
-    try {
-      readings.push_back(run_on(*other.executor, proof));
-    } catch (const Interrupted&) {
-      throw;
-    } catch (const CannotWrite&) {
-      throw;
-    } catch (const std::runtime_error& error) {
-      readings.push_back({other.wrapper, {.detail = error.what()}});
-    }
+    const auto trouble = trouble_in([&] { readings.push_back(run_on(*other.executor, proof)); });
+    if (trouble) readings.push_back({other.wrapper, {.detail = *trouble}});
   }
   return readings;
 }
@@ -69,7 +76,7 @@ std::optional<Reading> find_access(const Proof& proof, const Platform& platform,
   c.instruments = {.under = Under::asan};
   const int trials = trials_to_trust(proof.estimate.rate(), sampling::miss_in_search);
   for (const OtherMpi& other : others) {
-    if (!other.has_asan) continue;
+    if (!other.has_asan || trouble_in([&] { other.executor->platform(); })) continue;
     const Traits& traits = other.executor->platform().traits;
     if (traits.family != platform.traits.family || first_lacking(traits, c)) continue;
     const Verdict verdict =

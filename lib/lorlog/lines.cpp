@@ -36,7 +36,7 @@ void refuse_other_compression(std::string_view start, const std::string& path) {
                                                   "7zXZ"sv,
                                                   "xzcat"},
                                         {"\x28\xb5\x2f\xfd"sv, "zstdcat"},
-                                        {"BZh91AY"sv, "bzcat"}}) {
+                                        {"BZh"sv, "bzcat"}}) {
     if (start.starts_with(signature)) {
       throw std::invalid_argument(fmt::format(
           "{0} is compressed, but not with gzip; use: {1} {0} | mpirepro report -", path, tool));

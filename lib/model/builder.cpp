@@ -146,9 +146,9 @@ Id Builder::buffer_variable(const std::string& name, const Element& element) {
 }
 
 Id Builder::array(Block& to, const std::string& name, const std::string& type, Expr count) {
-  const Element* element = find_predefined_type(type);
-  const Id id = buffer_variable(
-      name, element != nullptr ? *element : Element{.name = type, .members = {Member{}}});
+  const Element* predefined = find_predefined_type(type);
+  const Element other{.name = type, .members = {Member{}}};
+  const Id id = buffer_variable(name, predefined != nullptr ? *predefined : other);
   // The range grows with each value that is stored.
   if (type == "int") edit(id).range = {-1, 1};
   to.emplace_back(Allocate{id, std::move(count), true});

@@ -53,8 +53,8 @@ void Epochs::follow_groups(const Action& call) {
         is_target ? Pair{call.group, call.rank, peer} : Pair{call.group, peer, call.rank};
     if (row.is(post, complete)) {
       pairs.insert(pair);
-    } else {
-      pairs.erase(pairs.find(pair));
+    } else if (const auto found = pairs.find(pair); found != pairs.end()) {
+      pairs.erase(found);  // a wrong program's group may list a rank twice
     }
   }
 }

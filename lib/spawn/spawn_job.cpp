@@ -36,9 +36,13 @@ sigset_t watched_signals() {
   return signals;
 }
 
+/// Negative if the system has no process to spare.
 pid_t start(char** command) {
   const pid_t child = ::fork();
-  if (child != 0) return child;
+  if (child != 0) {
+    if (child < 0) std::perror("mpirepro-job: cannot start the launcher");
+    return child;
+  }
   const sigset_t signals = watched_signals();
   ::sigprocmask(SIG_UNBLOCK, &signals, nullptr);
   ::prctl(PR_SET_PDEATHSIG, SIGTERM);
@@ -94,7 +98,9 @@ std::optional<int> run_isolated(char** command) {
     if (!furnish_namespaces(user, group) || ::prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 ||
         ::write(ready[1], "!", 1) != 1)
       ::_exit(1);
-    ::_exit(await(start(command)).value_or(128 + SIGTERM));  // the kernel ends the rest with us
+    const pid_t launcher = start(command);
+    if (launcher < 0) ::_exit(127);
+    ::_exit(await(launcher).value_or(128 + SIGTERM));  // the kernel ends the rest with us
   }
   ::close(ready[1]);
   char mark = 0;
@@ -164,6 +170,7 @@ void remove_files_of_ranks(const fs::path& folder) {
 int run_plain(const fs::path& folder, char** command) {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   const pid_t launcher = start(command);
+  if (launcher < 0) return 127;  // a signal for -1 would go to every process of the user's
   const std::optional<int> status = await(launcher);
   if (!status) {
     // A launcher would kill its ranks outright. Without the command file each mpirepro-rank ends

@@ -47,7 +47,10 @@ static_assert(watch_most_arguments == api::most_arguments);
     const Guard guard(state_lock);
     const std::uintptr_t freed = handle_at(reinterpret_cast<const void*>(args[0]));
     if (row.is(api::Type::free)) forget_type(freed);
-    if (row.is(api::Comm::free)) watcher->comms.erase(freed);
+    if (const auto* comm = row.is(api::Comm::free) ? watcher->comms.find(freed) : nullptr) {
+      if ((*comm)->site != 0) watcher->count_alive((*comm)->site, -1);
+      watcher->comms.erase(freed);
+    }
     ++watcher->generation;
   }
   return invoke(function, args);

@@ -9,7 +9,7 @@ template <typename Table>
 auto find_entry(const Table& table, std::string_view name) {
   if (const auto found = table.find(name); found != table.end()) return found->second;
   const char* const reason = name.ends_with("_c")      ? "; wide needs the large counts of MPI 4"
-                             : name.ends_with("_init") ? "; mode=persistent needs MPI 4"
+                             : name.ends_with("_init") ? "; it came with MPI 4"
                                                        : "";
   throw std::runtime_error(fmt::format("this MPI has no {}{}", name, reason));
 }

@@ -22,10 +22,19 @@ struct Refusal {
   const char* cause;
 };
 
+TEST(CaseErrors, SpareAGroupAcrossNodesThatMakesNoSharedWindow) {
+  EXPECT_EQ(complaint_about("mpir 1\nranks 4\nranks_per_node 2\ncomm c = split world by=rank>0\n"
+                            "win w = shared c on=rank==0"),
+            "accepted");
+}
+
 TEST(CaseErrors, NameTheFileTheLineAndTheCause) {
   const std::vector<Refusal> refusals = {
       {"allreduce world op=lor type=double", 3,
        "op=lor is not defined for type=double; use an integer type"},
+      {"send world count=4/world", 3, "zero"},
+      {"type t = contiguous byte count=8589934592 wide\nsend world type=t count=8589934592 wide", 4,
+       "MiB"},
       {"alreduce world", 3, "unknown operation 'alreduce'"},
       {"allreduce world colour=1", 3, "has no parameter 'colour'"},
       {"allreduce op=sum", 3, "needs the name of what it acts on"},

@@ -38,7 +38,8 @@ TEST_P(Checking, RefusesADamagedBaselineAndALauncherThatStartsNoJob) {
   const Outcome damaged =
       shell("echo '{\"format\": 1, \"mp' >b.json; mpirepro check --baseline b.json");
   EXPECT_TRUE(damaged.status == 2 && includes(damaged.err, "b.json is cut or garbled")) << damaged;
-  EXPECT_EQ(shell("mpirepro check --baseline b.json --junit ./b.json").status, 2);
+  EXPECT_TRUE(
+      includes(shell("mpirepro check --baseline b.json --junit ./b.json").err, "overwrite"));
   const Outcome broken = command("check --mpiexec true");
   EXPECT_TRUE(broken.status == 3 && includes(broken.err, "an empty program")) << broken;
 }

@@ -180,6 +180,7 @@ TEST_P(WatchShrinkOnce, AUsersFilesAreRefusedByName) {
 
 TEST_P(WatchShrinkOnce, AFaultThatNeedsTwoNodesEndsOnTwoUnderSlurm) {
   for (const char* program : {"slurmctld", "slurmd", "munged", "ip"}) REQUIRE_PROGRAM(program);
+  ASSERT_TRUE(::geteuid() == 0 || environment_value("CI") != "true") << "CI needs root";
   if (::geteuid() != 0) GTEST_SKIP() << "a private Slurm needs root";
   const Outcome run =
       shell(fmt::format("EXTRA_CONF=MessageTimeout=4 unshare -m {} slurm salloc --quiet --no-kill "

@@ -65,9 +65,20 @@ TEST_F(Usage, StatusReadsFormat1) {
       << shown;
 }
 
-TEST_F(Usage, EveryCommandHasExamplesInItsHelp) {
+TEST_F(Usage, NoSecondOutputOverwritesAnInput) {
+  shell("cp -r " TESTS_FOLDER "/fuzz/format1 f && echo mine >input.dat");
   for (const char* command :
-       {"doctor", "workloads", "new", "run", "compare", "shrink", "emit", "keep"}) {
+       {"shrink --ranks 2 --out g --telemetry-log input.dat -- cat input.dat",
+        "fuzz --out f --telemetry-log f/fuzz.json", "fuzz --out g --baseline f --junit f/fuzz.json",
+        "report f --html f/findings/*/report.md"}) {
+    const Outcome run = shell(fmt::format("mpirepro {}", command));
+    EXPECT_TRUE(run.status == 2 && includes(run.err, "would overwrite")) << run;
+  }
+}
+
+TEST_F(Usage, EveryCommandHasExamplesInItsHelp) {
+  for (const char* command : {"doctor", "workloads", "new", "run", "compare", "shrink", "emit",
+                              "keep", "watch", "report", "check", "fuzz", "status", "build-mpi"}) {
     EXPECT_TRUE(includes(shell(fmt::format("mpirepro {} --help", command)).out,
                          fmt::format("Examples:\n  mpirepro {}", command)))
         << command;

@@ -109,5 +109,11 @@ TEST_F(Sweeping, GoesOnFromItsFileOfFormat1UnlessThePlatformHasChanged) {
   EXPECT_EQ(print_case(rest_of(second, 1).at(0).c), print_case(rest_of(first, 1).at(0).c));
 }
 
+TEST(Sweep, IsNotLeftOnOneRankByALargeCount) {
+  const Grammar grammar{.transfers = transfers_named({"bcast"})};
+  Sweep sweep(grammar, {16, 1});
+  EXPECT_EQ(sweep.next([](const auto&) { return false; }).value().input.c.ranks, 16);
+}
+
 }  // namespace
 }  // namespace mpirepro::fuzz
