@@ -3,7 +3,8 @@
 # Builds the benchmarks in build/, and runs them. Names are INSTRUMENT/OPERATION/SIZE/ranks:N.
 set -euo pipefail
 root=$(dirname "$0")/..
-"$root/ci/install-deps.sh" bench
+settings=$("$root/ci/install-deps.sh" bench)
+eval "$settings"
 cmake -S "$root" -B "$root/build" -DMPIREPRO_BENCH=ON >&2
 cmake --build "$root/build" --target mpirepro-bench --parallel "$(nproc)" >&2
 exec "$root/build/bin/mpirepro-bench" "$@"

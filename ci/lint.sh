@@ -8,9 +8,10 @@ cd "$(dirname "$0")/.."
 # Kept reproducers stay as mpirepro wrote them.
 mapfile -t sources < <(find bench examples fuzz lib repro tests \( -name '*.cpp' -o -name '*.h' -o -name '*.c' \) ! -name repro.c)
 clang-format --dry-run --Werror "${sources[@]}"
-mapfile -t scripts < <(find .ci/run bench ci lib repro tests -name '*.sh' -o -name '*.sbatch' -o -name run -o -name configure)
-shellcheck "${scripts[@]}"
+mapfile -t scripts < <(find .ci/run bench ci lib package repro tests -name '*.sh' -o -name '*.sbatch' -o -name run -o -name configure)
+shellcheck --external-sources "${scripts[@]}"
 mypy --strict --cache-dir=/dev/null bench examples ci
+mypy --strict --cache-dir=/dev/null --ignore-missing-imports package/spack/packages/mpirepro/package.py
 
 python3 -B ci/rooms.py "$1"
 python3 -B ci/compile_alone.py "$1"

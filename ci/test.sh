@@ -9,7 +9,8 @@ export CMAKE_BUILD_PARALLEL_LEVEL
 with_huge_pages=(env GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=67108864)
 
 stage 'dependencies'
-ci/install-deps.sh test
+settings=$(ci/install-deps.sh test)
+eval "$settings"
 stage 'build with gcc; meanwhile, and during the tests, the checks that start no MPI job'
 cmake --preset ci
 # The tests spend much of their time waiting, so the other checks run in that time, and in no other.

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds mpirepro, and shrinks a planted 150-rank corruption.
-# It needs about 1 GB of memory. Everything that it writes goes under build/.
+# It needs about 1 GB of memory. Everything that it writes goes under build/ and build-deps/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 show() {
@@ -8,7 +8,8 @@ show() {
   "$@"
 }
 
-ci/install-deps.sh build
+settings=$(ci/install-deps.sh build)
+eval "$settings"
 cmake -S . -B build
 cmake --build build --parallel "$(nproc)"
 export PATH="$PWD/build/bin:$PATH"
