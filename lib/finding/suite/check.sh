@@ -116,6 +116,8 @@ if ! every_rank_said "started in a world of $ranks"; then
   # MPICH will not start if a setting forces an algorithm that only other versions have.
   lacking=$(rank_output | sed -n 's/.*Invalid \(MPIR_CVAR_[A-Z0-9_]*\) value (\(.*\)).*/\1=\2/p' | head -n 1)
   $affected || [ -z "$lacking" ] || does_not_apply "$version lacks $lacking"
+  $affected || ! rank_output | grep -aq 'ERROR: AddressSanitizer' ||
+    does_not_apply "ASan stops even an empty program on $version"
   fail "$launcher cannot start $ranks ranks of $version with the settings of run.sh" \
     "if it is not the launcher of that MPI, set MPIEXEC_EXECUTABLE"
 fi

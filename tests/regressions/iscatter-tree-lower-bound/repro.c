@@ -1,0 +1,33 @@
+/* asan in MPI_Scatter: heap-buffer-overflow, on 3 ranks with MPICH 4.0.2.
+   Exits 0 on a correct MPI. run.sh has the settings. */
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static int rank, size;
+
+static void fail(const char *what, int i, long double want, long double got) {
+  fprintf(stderr, "rank %d: %s: element %d: expected %.20Lg, got %.20Lg\n", rank, what, i, want, got);
+  MPI_Abort(MPI_COMM_WORLD, 1);
+}
+
+int main(int argc, char **argv) {
+  MPI_Init(&argc, &argv);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  if (size != 3) fprintf(stderr, "run on 3 ranks, not %d\n", size), MPI_Abort(MPI_COMM_WORLD, 77);
+  MPI_Datatype t_type;
+  int lengths[1] = {1}, starts[1] = {1};
+  MPI_Type_indexed(1, lengths, starts, MPI_INT, &t_type);
+  MPI_Type_commit(&t_type);
+  int *sendbuf = malloc(size * sizeof(int)), *recvbuf = malloc(2 * sizeof(int));
+  MPI_Request request;
+  if (rank == 0) for (int p = 0; p < size; p++) sendbuf[p] = 0;
+  recvbuf[1] = 90;
+  MPI_Iscatter(sendbuf, 1, MPI_INT, recvbuf, 1, t_type, 0, MPI_COMM_WORLD, &request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  if (recvbuf[1] != 0) fail("MPI_Scatter", 1, 0, recvbuf[1]);
+  free(sendbuf); free(recvbuf);
+  MPI_Type_free(&t_type);
+  return MPI_Finalize();
+}
