@@ -6,7 +6,8 @@
 
 namespace mpirepro::check {
 
-/// The verdicts, in order. `on_each` hears the position of each launch before it is waited for.
+/// The verdicts, in order. An inconclusive launch is tried again. `on_each` hears the position of
+/// each launch before it is waited for.
 std::vector<Verdict> run_side_by_side(Executor& executor, const std::vector<Launch>& launches,
                                       const std::function<void(std::size_t)>& on_each = {});
 

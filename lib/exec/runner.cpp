@@ -114,7 +114,9 @@ Site Runner::site() {
 /// Goes past the dispatcher, which may be in the middle of starting another job.
 bool Runner::starts_one_job(const Site& site) {
   const Case empty{.ranks = 2, .env = options_.given};
-  const ScratchFolder folder(dispatcher_->workspace());
+  // A command makes its --out only once it knows the platform. Every node sees the cache too.
+  const Workspace folder(fs::is_directory(dispatcher_->work_folder) ? dispatcher_->work_folder
+                                                                    : cache_folder());
   const auto job =
       start(site, job_for(empty, {.preloads = false}, folder.path()), {}, true, folder.path());
   while (!job->look(0.02)) continue;

@@ -97,13 +97,22 @@ TEST(Trials, LetNoLaterPassTakeBackWrongData) {
   std::deque<Verdict> verdicts = {
       {Outcome::pass}, {.detail = "lost"}, {Outcome::fail, fake::wrong}};
   mpi.before_launch = [&](const Subject&) {
-    const Verdict next = verdicts.empty() ? Verdict{Outcome::pass} : verdicts.front();
+    Verdict next = verdicts.empty() ? Verdict{Outcome::pass} : verdicts.front();
     if (!verdicts.empty()) verdicts.pop_front();
     return next;
   };
   const Answer answer = answer_of(mpi, "sibling-windows");
   EXPECT_EQ(answer.state, Answer::State::fails);
   EXPECT_FALSE(answer.is_as_known);
+}
+
+TEST(Trials, AreNotPutOffByALauncherThatLosesAnError) {
+  FakeExecutor mpi(fails_in("reduce", fake::crash_in("")));
+  mpi.before_launch = [&](const Subject&) {
+    return mpi.launches.size() % 3 != 1 ? std::optional(Verdict{.detail = "no words"})
+                                        : std::nullopt;
+  };
+  EXPECT_EQ(answer_of(mpi, "reduce-in-place").state, Answer::State::fails);
 }
 
 TEST(Trials, SkipAFailureThatTheUsersForcedAlgorithmExcuses) {
