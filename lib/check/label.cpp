@@ -36,9 +36,9 @@ std::optional<KnownAs> label_of(const Failing& minimal, const std::vector<Entry>
   // The candidates, closest first: by how many of the call, mode, type and operation differ.
   std::multimap<std::ptrdiff_t, const Entry*> alike;
   for (const Entry& entry : entries) {
+    if (!entry.fails_as(minimal.verdict.failure)) continue;
     const fuzz::Profile known = fuzz::culprit_of(entry.program.origin, grammar);
-    if (!entry.fails_as(minimal.verdict.failure) ||
-        !fuzz::joined(tags_of(known, entry.in_any_call), tags_of(found, entry.in_any_call)))
+    if (!fuzz::joined(tags_of(known, entry.in_any_call), tags_of(found, entry.in_any_call)))
       continue;
     const auto differs = [&](const auto& particular) {
       return std::ranges::count(found.particulars, particular) == 0;

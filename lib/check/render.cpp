@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "finding/report.h"
 #include "report/junit.h"
 #include "report/table.h"
 #include "support/process.h"
@@ -20,10 +21,7 @@ struct Row {
 bool fails(const Document* bug) { return bug != nullptr && bug->at("outcome") == "fail"; }
 
 std::string settings_text(const Document& settings) {
-  Arguments words;
-  for (const auto& [name, value] : settings.get<Variables>())
-    words.push_back(fmt::format("{}={}", name, shell_quote(value)));
-  return fmt::format("{}", fmt::join(words, " "));
+  return describe(Workaround{.env = settings.get<Variables>()});
 }
 
 /// Of the bugs that some MPI has: first the catalogue's that need no setting, and last the sweep's.
