@@ -52,23 +52,22 @@ std::string verdict_of(const Document& overview) {
   return text + ".";
 }
 
-}  // namespace
-
-std::vector<fs::path> findings_default_first(const Folders& folders) {
-  std::multimap<int, fs::path> by_weight;
+Document findings_default_first(const Folders& folders) {
+  std::multimap<int, Document> by_weight;
   for (const fs::path& folder : findings_in(folders.findings)) {
-    const Document fails = read_finding(folder).value("default_settings", Document());
-    by_weight.emplace(fails == true ? 0 : fails.is_null() ? 1 : 2, folder);
+    const Document entry = entry_for(folder);
+    const Document& fails = entry["default_settings"];
+    by_weight.emplace(fails == true ? 0 : fails.is_null() ? 1 : 2, entry);
   }
-  std::vector<fs::path> findings;
-  for (const auto& [weight, folder] : by_weight) findings.push_back(folder);
+  Document findings = Document::array();
+  for (const auto& [weight, entry] : by_weight) findings.push_back(entry);
   return findings;
 }
 
+}  // namespace
+
 Document overview_of(const Folders& folders) {
-  Document overview = {{"mpi", mpi_of(folders)}, {"findings", Document::array()}};
-  for (const fs::path& folder : findings_default_first(folders))
-    overview["findings"].push_back(entry_for(folder));
+  Document overview = {{"mpi", mpi_of(folders)}, {"findings", findings_default_first(folders)}};
   for (const fs::path& folder : {folders.pending, folders.unproven}) {
     Document& names = overview[folder.filename().string()] = Document::array();
     for (const fs::path& file : files_in(folder, ".mpir"))
@@ -88,11 +87,11 @@ Document overview_of(const Folders& folders) {
   return overview;
 }
 
-void write_overview_page(const Folders& folders) {
+void write_overview_page(const Folders& folders, const Document& overview) {
   const std::string name = folders.overview.filename();
   OwnFiles(folders.root, "fuzz", {name}, [](const fs::path&) {
     return false;
-  }).write(name, overview_as_html(overview_of(folders), "."));
+  }).write(name, overview_as_html(overview, "."));
 }
 
 }  // namespace mpirepro::fuzz

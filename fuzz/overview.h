@@ -6,14 +6,11 @@
 
 namespace mpirepro::fuzz {
 
-/// The folder's findings: first what fails with default settings, then what is not known to, then
-/// the rest.
-std::vector<fs::path> findings_default_first(const Folders& folders);
-
-/// Throws std::invalid_argument if a file of the folder is damaged.
+/// Its findings begin with what fails with default settings, then what is not known to, then the
+/// rest. Throws std::invalid_argument if a file of the folder is damaged.
 Document overview_of(const Folders& folders);
 
 /// Writes overview.html into the folder. Throws NotOurs if that file is the user's.
-void write_overview_page(const Folders& folders);
+void write_overview_page(const Folders& folders, const Document& overview);
 
 }  // namespace mpirepro::fuzz

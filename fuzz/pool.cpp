@@ -196,9 +196,9 @@ void name_unreadable_cases(const fs::path& corpus, const Watcher& watcher) {
   }
 }
 
-bool try_write_page(const Folders& folders, const Watcher& watcher) {
+bool try_write_page(const Folders& folders, const Document& overview, const Watcher& watcher) {
   try {
-    write_overview_page(folders);
+    write_overview_page(folders, overview);
     return true;
   } catch (const NotOurs&) {
     watcher.note(fmt::format("{} is not as mpirepro wrote it, and stays as it is",
@@ -254,12 +254,15 @@ Result run_pool(Runner& runner, Plan plan, const Watcher& watcher) {
   }
   Result result = sum_up(pool, plan.folders, clock.seconds());
   result.interrupted = was_interrupted();
-  result.findings = findings_default_first(plan.folders);
   result.pending = files_in(plan.folders.pending, ".mpir");
   result.unproven = files_in(plan.folders.unproven, ".mpir");
   const Uninterrupted finishing;
   history.finish(result.seconds, result.total, result.findings.size());
-  result.has_page = try_write_page(plan.folders, watcher);
+  result.overview = overview_of(plan.folders);
+  result.findings.clear();
+  for (const Document& finding : result.overview["findings"])
+    result.findings.push_back(plan.folders.findings / finding["name"].get<std::string>());
+  result.has_page = try_write_page(plan.folders, result.overview, watcher);
   return result;
 }
 

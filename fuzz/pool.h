@@ -15,7 +15,8 @@ struct Result {
   /// What the folder holds, from earlier runs too. Only at the end are the last two filled in,
   /// and those findings put first that fail with default settings.
   std::vector<fs::path> findings = {}, pending = {}, unproven = {};
-  bool has_page = false;  ///< the folder's overview.html is of this run
+  Document overview = {};  ///< `overview_of` the folder, at the end
+  bool has_page = false;   ///< the folder's overview.html is of this run
 
   [[nodiscard]] bool has_run() const { return !interrupted && total.executions > 0; }
   [[nodiscard]] Outcome outcome() const;

@@ -4,12 +4,6 @@
 
 namespace mpirepro::fuzz {
 
-Tally Statistics::sweep() const {
-  Tally sum;
-  for (const auto& [stage, tally] : stages) sum += tally;
-  return sum;
-}
-
 Statistics& Statistics::operator+=(const Statistics& other) {
   executions += other.executions;
   calls += other.calls;

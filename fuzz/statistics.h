@@ -28,7 +28,7 @@ struct Statistics {
   bool is_sweeping = false;
   std::vector<Avoided> avoided;
 
-  [[nodiscard]] Tally sweep() const;
+  [[nodiscard]] Tally sweep() const { return sum_of(stages); }
   /// Takes in another job of the same run.
   Statistics& operator+=(const Statistics& other);
 };

@@ -268,6 +268,12 @@ Document parts_in(const fs::path& file, const std::string& key) {
 
 }  // namespace
 
+Tally sum_of(const StageTallies& tallies) {
+  Tally sum;
+  for (const auto& [stage, tally] : tallies) sum += tally;
+  return sum;
+}
+
 void add_to_stage(StageTallies& tallies, const std::string& stage, const Tally& more) {
   const auto same = std::ranges::find(tallies, stage, &StageTallies::value_type::first);
   (same != tallies.end() ? *same : tallies.emplace_back(stage, Tally())).second += more;
@@ -330,12 +336,6 @@ void Sweep::settle(const Ticket& ticket, bool has_passed) {
 void Sweep::withdraw(const Ticket& ticket) {
   parts_.at(ticket.part).covering.withdraw(ticket.pick);
   current_ = std::min(current_, ticket.part);
-}
-
-Tally Sweep::tally() const {
-  Tally sum;
-  for (const Part& part : parts_) sum += part.covering.tally();
-  return sum;
 }
 
 StageTallies Sweep::tallies() const {

@@ -16,6 +16,7 @@ namespace mpirepro::fuzz {
 /// By the names of the stages, in their order.
 using StageTallies = std::vector<std::pair<std::string, Tally>>;
 void add_to_stage(StageTallies& tallies, const std::string& stage, const Tally& more);
+Tally sum_of(const StageTallies& tallies);
 
 /// Which part of the sweep to do.
 struct SweepShare {
@@ -46,7 +47,7 @@ class Sweep {
   /// The ticket's case was not run after all.
   void withdraw(const Ticket& ticket);
   /// Of this job's share.
-  [[nodiscard]] Tally tally() const;
+  [[nodiscard]] Tally tally() const { return sum_of(tallies()); }
   [[nodiscard]] StageTallies tallies() const;
 
   /// Goes on from the file, if that was saved under this `key`.

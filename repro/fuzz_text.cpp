@@ -5,7 +5,6 @@
 
 #include <cmath>
 
-#include "fuzz/overview.h"
 #include "report/junit.h"
 #include "support/text.h"
 
@@ -86,7 +85,7 @@ std::string summary_of(fuzz::Result result, const fuzz::Folders& folders, const 
   result.doing.clear();
   result.total.is_sweeping = false;
   std::string text = fmt::format("{} in {:.0f} s\n", status_line(result), result.seconds) +
-                     failures_text(fuzz::overview_of(folders), folders) + search_text(result.total);
+                     failures_text(result.overview, folders) + search_text(result.total);
   if (result.has_page) text += fmt::format("The overview is {}\n", folders.overview.string());
   if (!new_bugs) return text;
   return text + (new_bugs->empty() ? "Nothing is new since the baseline.\n"
@@ -127,7 +126,7 @@ Json as_json(const fuzz::Result& result, std::uint64_t seed, const NewBugs& new_
 std::string as_junit(const fuzz::Result& result, const fuzz::Folders& folders,
                      const NewBugs& new_bugs) {
   using enum TestCase::State;
-  const Json overview = fuzz::overview_of(folders);
+  const Json& overview = result.overview;
   TestSuite suite{overview["mpi"], result.seconds};
   const bool is_settled = result.has_run() && result.total.unreplayed == 0;
   suite.tests.push_back({"the run", is_settled ? passed : skipped,

@@ -33,11 +33,10 @@ Status report_finding(const CLI::App& command, const fs::path& folder, const std
 Status report_campaign(const CLI::App& command, const fuzz::Folders& folders,
                        const std::string& html) {
   const Json overview = fuzz::overview_of(folders);
-  if (html != "-" && wants_json(command)) print_json(overview);
-  if (html != "-" && !wants_json(command)) {
-    fmt::print("{}: {}\n{}", overview["mpi"].get<std::string>(),
-               overview["verdict"].get<std::string>(), failures_text(overview, folders));
-  }
+  const std::string text =
+      fmt::format("{}: {}\n{}", overview["mpi"].get<std::string>(),
+                  overview["verdict"].get<std::string>(), failures_text(overview, folders));
+  if (html != "-") wants_json(command) ? print_json(overview) : fmt::print("{}", text);
   const auto page = [&] {
     try {
       return overview_as_html(overview,

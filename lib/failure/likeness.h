@@ -48,8 +48,8 @@ bool may_share_a_cause(const Failure& wanted, const Failure& seen);
 /// unless both stacks are known.
 std::optional<bool> are_in_same_code(const Failure& a, const Failure& b);
 
-/// Each names the line of a bad load or store, and the lines differ. Those are two bugs, whatever
-/// else they share.
+/// Each names the line of a bad load or store, and the lines differ. Neither then explains the
+/// other, so each is proven by itself.
 bool are_at_different_lines(const Failure& a, const Failure& b);
 
 }  // namespace mpirepro

@@ -323,6 +323,23 @@ TEST_F(Triaging, TheLineOfABadAccessJoinsAndPartsFindings) {
   EXPECT_TRUE(includes(read_file(first / "report.md"), "| MPI_Bcast, MPI_Gather |"));
 }
 
+TEST_F(Triaging, AHelpersLinesForTwoOperationsAreOneFindingIfOneLineCallsBoth) {
+  begin([](const FakeCall& call) -> std::optional<Failure> {
+    if (!call.step.is("allreduce")) return std::nullopt;
+    const std::map<std::string, Arguments> stacks = {{"band", {"ops.c:5", "reduce.c:1"}},
+                                                     {"bor", {"ops.c:7", "reduce.c:1"}},
+                                                     {"bxor", {"ops.c:9", "reduce.c:2"}}};
+    const auto stack = stacks.find(std::string(call.step.word("op")));
+    if (stack == stacks.end()) return std::nullopt;
+    return access_at(stack->second[0], stack->second[1]);
+  });
+  for (const char* op : {"band", "bor", "bxor"})
+    ASSERT_TRUE(meets(std::string("allreduce world op=") + op));
+  ASSERT_EQ(findings(), (Arguments{"allreduce-band-asan", "allreduce-bxor-asan"}));
+  const fs::path inner = folders.findings / "allreduce-band-asan" / special_cases_folder;
+  EXPECT_EQ(read_finding(inner / "allreduce-bor-asan")["location"], "ops.c:7");
+}
+
 TEST_F(Triaging, TwoCallsWithOneCureAndOneNeedAreOneFinding) {
   fresh.machine.traits.switches = {{ComponentSwitch::Part::transport, {{"UCX_TLS", "tcp"}}}};
   begin([](const FakeCall& call) -> std::optional<Failure> {
@@ -440,7 +457,7 @@ TEST_F(Triaging, TheHistoryGoesOnFromRunToRunAndStaysShort) {
   EXPECT_EQ(overview["outcome"], "pass");
   EXPECT_LE(overview["progress"].size(), 302U);
   write_file(folders.overview, "mine");
-  EXPECT_THROW(write_overview_page(folders), NotOurs);
+  EXPECT_THROW(write_overview_page(folders, overview), NotOurs);
 }
 
 TEST_F(Triaging, AClaimRemovesOnlyTheScratchFoldersThatNobodyUses) {
