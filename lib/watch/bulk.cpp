@@ -104,8 +104,8 @@ LaneResult reduce_as(const char* data, std::uint64_t count, char* reduced, Norma
                      Step step) {
   using U = Bits<sizeof(T)>;
   T values[lanes];
-  U sums[lanes];  // these two are Fletcher's checksum
-  U sums_of_sums[lanes];
+  U sums[lanes] = {};  // these two are Fletcher's checksum
+  U sums_of_sums[lanes] = {};
   U oddities[lanes];  // of integers all their bits; of reals whether one is no number
   const auto oddity_of = [](T x) {
     if constexpr (std::is_floating_point_v<T>) return static_cast<U>(__builtin_isnan(x) ? ~U{} : 0);

@@ -161,6 +161,17 @@ TEST_P(Running, NothingOutlivesAJobHoweverItEnds) {
   }
 }
 
+TEST_P(Running, ALauncherThatCannotBeForkedIsNamedAndNoOtherProcessIsSignalled) {
+  write_case("c.mpir", 2, "barrier world");
+  ASSERT_EQ(command("run c.mpir").status, 0);
+  const Outcome run = shell(
+      fmt::format("mpicc.{1} -shared -fPIC -o no_fork.so {0} -ldl && MPIREPRO_NO_NAMESPACES=1 "
+                  "LD_PRELOAD=$PWD/no_fork.so mpirepro run c.mpir --timeout 2 --mpi {1}",
+                  shell_quote(TESTS_FOLDER "/support/no_fork.c"), mpi()));
+  EXPECT_TRUE(run.status == 3 && includes(run.out + run.err, "cannot start the launcher")) << run;
+  EXPECT_FALSE(fs::exists(path("killed-all")));
+}
+
 TEST_P(Running, SeveralMpisGiveATable) {
   REQUIRE_PROGRAM("mpicc." + other_mpi());
   write_case("c.mpir", 2, "allgather world");
