@@ -43,12 +43,14 @@ install_with_apt() {
 # Two MPIs cannot share a prefix. So each has its own, and its programs get Debian's names, such as
 # mpicc.mpich. They are scripts, since Open MPI's wrappers go by the name that they are called by.
 add_mpi() {
-  local prefix=$deps/$1 family program
+  local prefix=$deps/$1 family program options
   family=$([ "$1" = mpich ] && echo MPICH || echo OMPI)
   conda_install "$prefix" "$1=$2"
   for program in mpicc mpif90 mpiexec; do
-    printf '#!/bin/sh\nexport %s_CC=gcc %s_FC=gfortran\nexec %q "$@"\n' "$family" "$family" \
-      "$prefix/bin/$program" >"$deps/bin/$program.$1"
+    # MPICH's wrappers do not say where a program is to find the library.
+    options=$([[ $1 != mpich || $program = mpiexec ]] || printf %q "-Wl,-rpath,$prefix/lib")
+    printf '#!/bin/sh\nexport %s_CC=gcc %s_FC=gfortran\nexec %q "$@" %s\n' "$family" "$family" \
+      "$prefix/bin/$program" "$options" >"$deps/bin/$program.$1"
     chmod +x "$deps/bin/$program.$1"
   done
   ln -sf "mpicc.$1" "$deps/bin/mpicc"
@@ -58,7 +60,7 @@ install_with_conda() {
   deps=$root/build-deps
   local packages=("${conda_build_packages[@]}" valgrind)
   [ "$purpose" = build ] || packages+=(benchmark jq time)
-  [ "$purpose" != test ] || packages+=(gtest gmock rapidcheck shellcheck mypy gfortran)
+  [ "$purpose" != test ] || packages+=(gtest gmock rapidcheck shellcheck mypy gfortran clangxx)
   conda_install "$deps/tools" "${packages[@]}"
   mkdir -p "$deps/bin"
   # The regression suite knows these versions.

@@ -16,6 +16,11 @@ mypy --strict --cache-dir=/dev/null --ignore-missing-imports package/spack/packa
 python3 -B ci/rooms.py "$1"
 python3 -B ci/compile_alone.py "$1"
 
+# Each release of clang-tidy brings checks of its own, and release 14 cannot read a newer gcc's headers.
+if [ "${CI:-}" != true ] && ! { clang-tidy --version 2>&1 | grep -q 'version 14\.'; }; then
+  echo "Skipped: clang-tidy, since version 14 is not installed."
+  exit 0
+fi
 # The build's units are whole rooms, so each heavy header is parsed once a room.
 jq -r '.[].file' "$1/compile_commands.json" | sort -ru |
   xargs -d '\n' -P "$(nproc)" -n 1 clang-tidy --quiet --config-file=.clang-tidy -p "$1" \
