@@ -3,6 +3,8 @@
 #include "watch/bulk.h"
 
 #define XXH_INLINE_ALL
+// Reads by memcpy. Its own way breaks the aliasing rules, and gcc may then drop what we stored.
+#define XXH_FORCE_MEMORY_ACCESS 0
 #include <xxhash.h>
 
 #include <bit>
@@ -104,8 +106,8 @@ LaneResult reduce_as(const char* data, std::uint64_t count, char* reduced, Norma
                      Step step) {
   using U = Bits<sizeof(T)>;
   T values[lanes];
-  U sums[lanes] = {};  // these two are Fletcher's checksum
-  U sums_of_sums[lanes] = {};
+  U sums[lanes];  // these two are Fletcher's checksum
+  U sums_of_sums[lanes];
   U oddities[lanes];  // of integers all their bits; of reals whether one is no number
   const auto oddity_of = [](T x) {
     if constexpr (std::is_floating_point_v<T>) return static_cast<U>(__builtin_isnan(x) ? ~U{} : 0);
