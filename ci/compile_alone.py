@@ -79,7 +79,7 @@ def precompile(compiler: list[str], headers: Headers, source: Path) -> list[str]
     """Returns the options that make the compiler use the result."""
     source.write_text(text_including(headers))
     output = str(source.with_suffix(".pch"))
-    options = ["-fpch-instantiate-templates", "-x", "c++-header", str(source), "-o", output]
+    options = ["-fpch-instantiate-templates", "-x", "c++-header", "-c", str(source), "-o", output]
     subprocess.run([*compiler, *options], check=True)
     return ["-include-pch", output]
 

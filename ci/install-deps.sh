@@ -60,16 +60,16 @@ install_with_conda() {
   deps=$root/build-deps
   local packages=("${conda_build_packages[@]}" valgrind)
   [ "$purpose" = build ] || packages+=(benchmark jq time)
-  [ "$purpose" != test ] || packages+=(gtest gmock rapidcheck shellcheck mypy gfortran clangxx)
+  [ "$purpose" != test ] || packages+=(gtest gmock rapidcheck shellcheck gfortran clangxx)
   conda_install "$deps/tools" "${packages[@]}"
   mkdir -p "$deps/bin"
   # The regression suite knows these versions.
   add_mpi mpich 5.0.2
   if [ "$purpose" = test ]; then
     add_mpi openmpi 5.0.11
-    # Another version would lay the code out differently.
-    conda_install "$deps/lint" clang-format=14
-    ln -sf ../lint/bin/clang-format "$deps/bin/clang-format"
+    # Another clang-format would lay the code out differently. mpi4py brings an MPI, which stays off PATH.
+    conda_install "$deps/lint" clang-format=14 mypy numpy mpi4py
+    ln -sf ../lint/bin/{clang-format,mypy,python3} "$deps/bin"
   fi
   printf 'export CC=gcc CXX=g++ MPIREPRO_PORTABLE=ON CMAKE_PREFIX_PATH=%q PATH=%q\n' "$deps/tools" \
     "$deps/bin:$deps/tools/bin:$PATH"

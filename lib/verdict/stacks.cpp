@@ -1,6 +1,7 @@
 #include "verdict/stacks.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <regex>
 #include <utility>
 
@@ -30,13 +31,14 @@ struct Frame {
 std::optional<Frame> frame_in(const std::string& line) {
   static const std::regex of_asan(R"(^ +#\d+ 0x[0-9a-f]+ +(?:in (\S+))?)");
   static const std::regex of_valgrind(R"(^==\d+== +(?:at|by) 0x[0-9A-F]+: (\S+))");
-  static const std::regex source(R"([ (](?:\./)*([^\s()]+\.\w+:\d+))");
+  static const std::regex source(R"([ (]([^\s()]+\.\w+:\d+))");
   static const std::regex offset(R"(\((?:\S*/)?(\S+\+0x[0-9a-f]+)\))");
   std::smatch match;
   if (!std::regex_search(line, match, of_asan) && !std::regex_search(line, match, of_valgrind))
     return std::nullopt;
   Frame frame{.function = match[1], .line = line};
-  if (std::regex_search(line, match, source)) frame.source = match[1];
+  if (std::regex_search(line, match, source))
+    frame.source = std::filesystem::path(match.str(1)).lexically_normal();
   if (std::regex_search(line, match, offset)) frame.offset = match[1];
   return frame;
 }

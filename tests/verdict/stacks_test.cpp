@@ -22,6 +22,8 @@ TEST(Stacks, HoldOnlyTheFramesInsideTheCall) {
   EXPECT_EQ(store.location, "src/pack.c:31");
   EXPECT_EQ(store.library_stack,
             (Arguments{"pack src/pack.c:31", "PMPI_Bcast src/binding/bcast.c:90"}));
+  EXPECT_EQ(located_by("    #0 0x7 in pop ./btl/sm/../../class/./list.h:4\n").location,
+            "class/list.h:4");
   EXPECT_EQ(located_by("    #0 0x7 in MPIR_Pack (/lib/libmpi.so.12+0x51)\n").location, "MPIR_Pack");
   EXPECT_EQ(located_by("    #0 0x7  (/lib/libmpi.so.12+0x51)\n").location, "");
 }
