@@ -184,16 +184,14 @@ void replace_unsupported(Case& c, const Grammar& grammar) {
 }
 
 /// Drops misuse, and the transfers that the grammar lacks. Plain barriers stay in a case that has
-/// requests or epochs, which they may put in order. Returns whether it dropped any.
-bool drop_foreign_steps(Case& c, const Grammar& grammar) {
-  const auto before = step_count(c);
-  const bool has_auxiliaries = main_step_count(c) < before;
+/// requests or epochs, which they may put in order.
+void drop_foreign_steps(Case& c, const Grammar& grammar) {
+  const bool has_auxiliaries = main_step_count(c) < step_count(c);
   erase_steps(c, [&](const Step& step, int) {
     const bool is_allowed = std::ranges::count(grammar.transfers, step.op) > 0 ||
                             (has_auxiliaries && step == Step("barrier", "world"));
     return step.flag("unsafe") || (is_transfer(step) && !is_allowed);
   });
-  return step_count(c) < before;
 }
 
 bool has_own_transfer(const Case& c, const Grammar& grammar) {
@@ -222,9 +220,16 @@ std::optional<Case> tidied_within(Case c, const Grammar& grammar, double most_co
     return std::nullopt;
   replace_unsupported(c, grammar);
   drop_foreign_steps(c, grammar);
-  c = without_idle_steps(repair_with_room(std::move(c)));
-  if (drop_foreign_steps(c, grammar))
-    c = repair(std::move(c));  // barriers with nothing left to order
+  c = repair_with_room(std::move(c));
+  // An idle step, such as a fence of another window, may have kept two accesses apart. And a repair
+  // may leave more steps idle, or barriers with nothing to order.
+  for (;;) {
+    const auto before = step_count(c);
+    c = without_idle_steps(std::move(c));
+    drop_foreign_steps(c, grammar);
+    if (step_count(c) == before) break;
+    c = repair(std::move(c));
+  }
   if (!has_own_transfer(c, grammar) || main_step_count(c) > most_steps ||
       step_count(c) > most_with_auxiliaries)
     return std::nullopt;

@@ -168,6 +168,22 @@ TEST(Mutator, WritesNoSharedWindowIfTheGrammarHasNone) {
   }
 }
 
+TEST(Mutator, ACaseStaysLegalWhenAnIdleStepHadPutItInOrder) {
+  const Case c = parse_case(R"(mpir 1
+ranks 2
+win w = allocate world count=4
+win idle = allocate world count=4
+win_lock_all w
+put w target=rank==0?1:-1 count=1 sync=open
+win_flush_all w
+win_fence idle assert=nosucceed
+get w target=rank==1?1:-1 count=1 sync=open
+win_unlock_all w
+)");
+  ASSERT_TRUE(is_valid(c));
+  EXPECT_TRUE(is_valid(tidied(c, whole_grammar()).value()));
+}
+
 TEST(Mutator, OnlyNamesFamiliesAndWorkloads) {
   EXPECT_EQ(transfers_named({"windows"}).size(), 6U);
   EXPECT_EQ(transfers_named({"messages"}), transfers_named({"send", "sendrecv", "partitioned"}));
