@@ -19,15 +19,19 @@ bool is_crash_or_damage(const Failure& failure) {
 
 Entry read_entry(const fs::path& test, const Document& about) {
   const Case c = fuzz::case_in(test / "case.mpir");
+  const std::vector<Failure> failures = known_failures(test);
+  // Without glibc's heap checks, whether damage shows depends on how the heap happens to lie.
   const Setup setup =
-      setup_for({.under = about.value("under_asan", false) ? Under::asan : Under::nothing}, c.env);
+      setup_for({.heap_probe = std::ranges::any_of(failures, is_damage),
+                 .under = about.value("under_asan", false) ? Under::asan : Under::nothing},
+                c.env);
   return {.name = test.filename(),
           .summary = about.at("summary"),
           .advice = about.at("advice"),
           .settings = about.value("settings", Variables()),
           .reports = about.value("reports", std::map<std::string, std::string>()),
           .affected = affected_versions(test),
-          .failures = known_failures(test),
+          .failures = failures,
           .program = {c, read_file(test / "repro.c"), setup, time_limit(c, setup, true), true},
           .launches = about.value("launches", 1),
           .in_any_call = about.value("in_any_call", false)};

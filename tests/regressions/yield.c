@@ -4,15 +4,26 @@
 #include <dlfcn.h>
 #include <sched.h>
 #include <stddef.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <time.h>
 
-enum { polls_before_sleep = 40, shortest_sleep_ns = 20000, longest_sleep_ns = 2000000 };
+enum { polls_before_sleep = 40, shortest_sleep_ns = 20000 };
+
+/* A library may pass messages through shared memory of its own, as MPICH 5 does. Its polls of the
+   transport then find nothing, however busy the rank is. So a sleep is never longer than the other
+   ranks on the node would keep the cores anyway. Hydra says how many there are. */
+static long longest_sleep_ns(void) {
+  enum { ns_for_each_rank = 20000, most_ranks = 100 };
+  const char* said = getenv("MPI_LOCALNRANKS");
+  const long ranks = said != NULL ? strtol(said, NULL, 10) : most_ranks;
+  return ns_for_each_rank * (ranks > 0 && ranks < most_ranks ? ranks : most_ranks);
+}
 
 /* Takes the outcome of a poll. sched_yield alone collapses beside busy processes; a short sleep
    does not. */
 static void after_poll(int found_work) {
-  static __thread long empty_polls;
+  static __thread long empty_polls, longest_ns;
   struct timespec pause = {0, 0};
   empty_polls = found_work ? 0 : empty_polls + 1;
   if (found_work) return;
@@ -21,7 +32,8 @@ static void after_poll(int found_work) {
     return;
   }
   pause.tv_nsec = shortest_sleep_ns * (1 + (empty_polls - polls_before_sleep) / 8);
-  if (pause.tv_nsec > longest_sleep_ns) pause.tv_nsec = longest_sleep_ns;
+  if (longest_ns == 0) longest_ns = longest_sleep_ns();
+  if (pause.tv_nsec > longest_ns) pause.tv_nsec = longest_ns;
   nanosleep(&pause, NULL);
 }
 
