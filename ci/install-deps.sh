@@ -67,7 +67,7 @@ install_with_conda() {
   add_mpi mpich 5.0.2
   if [ "$purpose" = test ]; then
     add_mpi openmpi 5.0.11
-    # Another clang-format would lay the code out differently. mpi4py brings an MPI, which stays off PATH.
+    # Another clang-format would lay the code out differently. mypy needs the types of numpy and mpi4py.
     conda_install "$deps/lint" clang-format=14 mypy numpy mpi4py
     ln -sf ../lint/bin/{clang-format,mypy,python3} "$deps/bin"
   fi

@@ -16,7 +16,7 @@ mypy --strict --cache-dir=/dev/null --ignore-missing-imports package/spack/packa
 python3 -B ci/rooms.py "$1"
 python3 -B ci/compile_alone.py "$1"
 
-# Each release of clang-tidy brings checks of its own, and release 14 cannot read a newer gcc's headers.
+# The checks are tuned for clang-tidy 14. Outside CI they are skipped if it is missing.
 if [ "${CI:-}" != true ] && ! { clang-tidy --version 2>&1 | grep -q 'version 14\.'; }; then
   echo "Skipped: clang-tidy, since version 14 is not installed."
   exit 0

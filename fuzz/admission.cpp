@@ -221,8 +221,8 @@ std::optional<Case> tidied_within(Case c, const Grammar& grammar, double most_co
   replace_unsupported(c, grammar);
   drop_foreign_steps(c, grammar);
   c = repair_with_room(std::move(c));
-  // An idle step, such as a fence of another window, may have kept two accesses apart. And a repair
-  // may leave more steps idle, or barriers with nothing to order.
+  // Dropping a step can make the case illegal, as when a fence of an idle window kept two accesses
+  // apart, and a repair can leave more to drop. So the two take turns until nothing is dropped.
   for (;;) {
     const auto before = step_count(c);
     c = without_idle_steps(std::move(c));

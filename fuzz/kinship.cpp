@@ -28,16 +28,18 @@ bool is_truncated_form_of(const KnownBug& special, const KnownBug& general) {
 }
 
 /// A helper of the library may have a line for each type or operation, as its loops for MPI_MAXLOC
-/// do. A caller that hands it a bad buffer is then caught at any of those lines.
-bool are_one_callers_bad_accesses(const KnownBug& a, const KnownBug& b) {
-  const auto caller = [](const KnownBug& bug) {
+/// do. A caller that hands it a bad buffer is then caught at any of those lines. Two frames above
+/// the helper must agree, since the first may be a dispatcher that all its callers share.
+bool differ_only_in_helper_line(const KnownBug& a, const KnownBug& b) {
+  const auto callers = [](const KnownBug& bug) {
     const std::vector<std::string>& stack = bug.failures.front().library_stack;
-    return stack.size() > 1 ? stack[1] : "";
+    return stack.size() > 2 ? stack[1] + "\n" + stack[2] : "";
   };
   const auto differ_in = [&](const std::string& key) {
     return a.also.contains(key) && b.also.contains(key) && a.also.at(key) != b.also.at(key);
   };
-  return !caller(a).empty() && caller(a) == caller(b) && (differ_in("type") || differ_in("op")) &&
+  return !callers(a).empty() && callers(a) == callers(b) &&
+         (differ_in("type") || differ_in("op")) &&
          (std::ranges::includes(a.trigger, b.trigger) ||
           std::ranges::includes(b.trigger, a.trigger));
 }
@@ -48,7 +50,7 @@ bool have_one_cause(const KnownBug& a, const KnownBug& b) {
   constexpr std::size_t particular_enough = 3;
   const Failure& first = a.failures.front();
   const Failure& second = b.failures.front();
-  if (are_at_different_lines(first, second)) return are_one_callers_bad_accesses(a, b);
+  if (are_at_different_lines(first, second)) return differ_only_in_helper_line(a, b);
   if (a.could_cause(second) && are_in_same_code(first, second) == true) return true;
   const Circumstances mine = circumstances_of(a.trigger);
   const Circumstances theirs = circumstances_of(b.trigger);

@@ -6,8 +6,8 @@
 
 namespace mpirepro::fuzz {
 
-/// Its findings begin with what fails with default settings, then what is not known to, then the
-/// rest. Throws std::invalid_argument if a file of the folder is damaged.
+/// The findings are in this order: fails with default settings, not known, needs other settings.
+/// Throws std::invalid_argument if a file of the folder is damaged.
 Document overview_of(const Folders& folders);
 
 /// Writes overview.html into the folder. Throws NotOurs if that file is the user's.

@@ -20,7 +20,7 @@ bool is_crash_or_damage(const Failure& failure) {
 Entry read_entry(const fs::path& test, const Document& about) {
   const Case c = fuzz::case_in(test / "case.mpir");
   const std::vector<Failure> failures = known_failures(test);
-  // Without glibc's heap checks, whether damage shows depends on how the heap happens to lie.
+  // Without glibc's heap checks, whether damage shows depends on the heap's layout.
   const Setup setup =
       setup_for({.heap_probe = std::ranges::any_of(failures, is_damage),
                  .under = about.value("under_asan", false) ? Under::asan : Under::nothing},

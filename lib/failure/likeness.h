@@ -48,8 +48,8 @@ bool may_share_a_cause(const Failure& wanted, const Failure& seen);
 /// unless both stacks are known.
 std::optional<bool> are_in_same_code(const Failure& a, const Failure& b);
 
-/// Each names the line of a bad load or store, and the lines differ. Neither then explains the
-/// other, so each is proven by itself.
+/// Each names the line of a bad load or store, and the lines differ. Neither failure then
+/// suppresses the other, though the fuzzer may still join their findings.
 bool are_at_different_lines(const Failure& a, const Failure& b);
 
 }  // namespace mpirepro

@@ -3,7 +3,8 @@
 #include "watch/bulk.h"
 
 #define XXH_INLINE_ALL
-// Reads by memcpy. Its own way breaks the aliasing rules, and gcc may then drop what we stored.
+// Makes xxHash read through memcpy. Its default casts break strict aliasing, so gcc may drop our
+// stores to a buffer that is then hashed.
 #define XXH_FORCE_MEMORY_ACCESS 0
 #include <xxhash.h>
 

@@ -323,7 +323,7 @@ TEST_F(Triaging, TheLineOfABadAccessJoinsAndPartsFindings) {
   EXPECT_TRUE(includes(read_file(first / "report.md"), "| MPI_Bcast, MPI_Gather |"));
 }
 
-TEST_F(Triaging, AHelpersLinesForTwoOperationsAreOneFindingIfOneLineCallsBoth) {
+TEST_F(Triaging, AHelpersLinesForTwoOperationsAreOneFindingIfTheirCallersAgree) {
   begin([](const FakeCall& call) -> std::optional<Failure> {
     if (!call.step.is("allreduce")) return std::nullopt;
     const std::map<std::string, Arguments> stacks = {{"band", {"ops.c:5", "reduce.c:1"}},
@@ -331,7 +331,9 @@ TEST_F(Triaging, AHelpersLinesForTwoOperationsAreOneFindingIfOneLineCallsBoth) {
                                                      {"bxor", {"ops.c:9", "reduce.c:2"}}};
     const auto stack = stacks.find(std::string(call.step.word("op")));
     if (stack == stacks.end()) return std::nullopt;
-    return access_at(stack->second[0], stack->second[1]);
+    Failure failure = access_at(stack->second[0], "MPI_Allreduce");
+    failure.library_stack = {failure.library_stack[0], "dispatch op.h:3", stack->second[1]};
+    return failure;
   });
   for (const char* op : {"band", "bor", "bxor"})
     ASSERT_TRUE(meets(std::string("allreduce world op=") + op));

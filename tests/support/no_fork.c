@@ -1,5 +1,5 @@
-/* A preload under which mpirepro-job finds that the system has no process to spare. A signal that
-   it then sends to every process is not sent, but leaves a file named killed-all. */
+/* A preload that makes fork fail in mpirepro-job. kill(-1, ...) sends nothing, and creates the file
+   killed-all. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
