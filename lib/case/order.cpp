@@ -21,6 +21,12 @@ void weigh_expr(const Expr& expr, Weight& weight) {
   for (const Expr& arg : expr.args) weigh_expr(arg, weight);
 }
 
+/// A program that has an optional type must first ask whether its MPI has that type.
+void weigh_type_name(std::string_view name, Weight& weight) {
+  const Element* type = find_predefined_type(name);
+  if (type != nullptr && type->is_optional) weight.magnitude += 1;
+}
+
 void weigh_value(const Parameter& parameter, const Value& value, Weight& weight) {
   // In C, `auto` data is a formula about as long as an expression of this weight.
   constexpr int automatic_data = 12;
@@ -48,6 +54,7 @@ void weigh_value(const Parameter& parameter, const Value& value, Weight& weight)
     const bool declared =
         parameter.form == Parameter::Form::type && find_predefined_type(word) == nullptr;
     weight.intricacy += (declared ? 2 : 1) + std::count(word.begin(), word.end(), ',');
+    if (parameter.form == Parameter::Form::type) weigh_type_name(word, weight);
   }
 }
 
@@ -61,6 +68,7 @@ auto measure(const Case& c) {
     weight.intricacy += step->is_request() ? 2 : 0;
     weight.intricacy +=
         step->subject == "world" || find_predefined_type(step->subject) != nullptr ? 0 : 1;
+    weigh_type_name(step->subject, weight);
     for (const Parameter& parameter : step->op->parameters) {
       weigh_value(parameter, step->value(parameter.key), weight);
     }

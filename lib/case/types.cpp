@@ -58,6 +58,7 @@ void add_optional_types(std::vector<Element>& types) {
     element.group = group;
     element.is_optional = element.name != "packed";
     element.is_reserved = false;
+    element.counterpart_in_c = stored_as;
     if (element.members.size() == 1) element.members[0].mpi_name = mpi_name;
     if (group == logical) {
       element.lowest = 0;

@@ -51,6 +51,8 @@ struct Element {
   bool is_optional = false;
   /// Whether no declaration may take its name. One may take a word such as `real` or `packed`.
   bool is_reserved = true;
+  /// Of a type of Fortran or C++ that is no pair, and of MPI_PACKED: C's type that is stored alike.
+  std::string counterpart_in_c = {};
 
   [[nodiscard]] const Scalar& scalar() const { return members[0].scalar; }
   /// Whether this is that predefined type, or has a member of it, as MPI_2REAL has of MPI_REAL.

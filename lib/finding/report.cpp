@@ -7,6 +7,7 @@
 #include "finding/system.h"
 #include "finding/typed_commands.h"
 #include "support/text.h"
+#include "verdict/stacks.h"
 
 namespace mpirepro {
 namespace {
@@ -21,16 +22,23 @@ std::string cell(const std::string& text) {
   return replace_all(replace_all(anonymous(text), "|", "\\|"), "\n", " ");
 }
 
-std::string readings_section(const Finding& finding) {
+/// What a tool said of a case. Beyond the MPI call its stacks are our worker's, which the reader
+/// does not have.
+std::string tool_output(const Verdict& verdict) {
+  return fenced(anonymous(without_callers_of_mpi(verdict.output)));
+}
+
+/// `quoted` is the verdict whose output the report has already given.
+std::string readings_section(const Finding& finding, const Verdict& quoted) {
   std::string table = "| Run with | Result |\n| --- | --- |\n";
   std::string excerpts;
   for (const Reading& reading : finding.readings) {
     const Verdict& verdict = reading.verdict;
     table += fmt::format("| {} | {} |\n", reading.name,
                          verdict.passed() ? "silent: passes" : cell(verdict.summary()));
-    if (verdict.failed() && verdict.failure.is<symptom::ToolReport>()) {
-      excerpts += fmt::format("\n{} said:\n\n{}", reading.name, fenced(anonymous(verdict.output)));
-    }
+    if (verdict.failed() && verdict.failure.is<symptom::ToolReport>() &&
+        verdict.output != quoted.output)
+      excerpts += fmt::format("\n{} said:\n\n{}", reading.name, tool_output(verdict));
   }
   return table + excerpts;
 }
@@ -109,7 +117,9 @@ std::string workaround_section(const Workaround& workaround, const Needs& needs)
       "too.\n\n" +
       fenced("export " + describe(workaround), "sh");
   for (const auto& [setting, is_needed] : needs.entries) {
-    if (workaround.env.contains(setting.name) && workaround.env.at(setting.name) != setting.value) {
+    // A line of a file gives way to the environment by itself.
+    if (!setting.is_from_file() && workaround.env.contains(setting.name) &&
+        workaround.env.at(setting.name) != setting.value) {
       text += fmt::format(
           "\nTo try it, take out the other value of `{}` from the commands above or from run.sh.\n",
           setting.name);
@@ -186,14 +196,15 @@ std::string write_report(const Finding& finding, const Recipe& recipe, const Pla
       blame.party == Party::program
           ? "nothing in particular, since MPI does not define what such a program does."
           : "every call succeeds with the result that MPI defines, and the program exits 0.",
-      evidence.rank < 0 ? "" : fmt::format(", on rank {}", evidence.rank), actual_of(evidence));
+      evidence.rank < 0 ? "" : fmt::format(", on rank {}", evidence.rank),
+      evidence.failure.is<symptom::ToolReport>() ? tool_output(evidence) : actual_of(evidence));
   text += fmt::format("\nThe program shows it as:\n\n{}",
                       fenced(anonymous(shown.output.empty() ? shown.detail : shown.output)));
   text += place_section(finding) + commands_section(recipe, finding.needs, platform) + "\n" +
           fenced(finding.source(platform), "c");
   text += settings_section(finding.needs) + system_section(platform);
   if (!finding.readings.empty())
-    text += "\n## What the instruments said\n\n" + readings_section(finding);
+    text += "\n## What the instruments said\n\n" + readings_section(finding, evidence);
   text += "\n## On other MPIs\n\n" + elsewhere_section(finding, version, !recipe.preloads.empty());
   return text + workaround_section(finding.workaround, finding.needs) + origin_section(finding);
 }

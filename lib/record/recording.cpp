@@ -78,14 +78,14 @@ std::optional<RecordedRun> Recorder::Recording::part(int first, int end, std::st
   if (!draft) return std::nullopt;
   mend(*draft, run.mistakes);
   add_to(draft->left_out, run.left_out);
-  add_to(draft->changed, run.changed);
+  const bool is_whole = first == 0 && end == moves();
+  if (is_whole) add_to(draft->changed, run.changed);
   std::int64_t covered = 0, kept = 0;
   for (const record::Origin& origin : draft->origins) covered += origin.transfers;
   for (const Step* step : all_steps(draft->c)) kept += draft->origin_of(*step).transfers;
-  if (first == 0 && end == moves()) covered = std::max(covered, run.transfers);
+  if (is_whole) covered = std::max(covered, run.transfers);
   Arguments lines = caveats;
-  if (first > 0 || end < moves())
-    lines.push_back(fmt::format("Left out: all but {}, and what that needs.", extent));
+  if (!is_whole) lines.push_back(fmt::format("Left out: all but {}, and what that needs.", extent));
   if (is_programs_fault && !any_step_has(draft->c, "unsafe"))
     draft->left_out["the program's mistake, which a case cannot say"] = 1;
   for (const auto& [what, count] : draft->left_out)
@@ -93,6 +93,10 @@ std::optional<RecordedRun> Recorder::Recording::part(int first, int end, std::st
   if (lines.empty()) lines.emplace_back("No call was left out.");
   for (const auto& [how, count] : draft->changed)
     lines.push_back(fmt::format("Changed in {}: {}.", counted(count, "call"), how));
+  // These were counted before the run was cut, so they need not be calls of this part.
+  for (const auto& [how, count] : is_whole ? record::Tally() : run.changed)
+    lines.push_back(
+        fmt::format("Changed in {} of the whole run: {}.", counted(count, "call"), how));
   bool has_failing_call = false;
   for (Step* step : all_steps(draft->c)) {
     has_failing_call = has_failing_call || draft->origin_of(*step).is_culprit;

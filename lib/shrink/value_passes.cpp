@@ -156,15 +156,20 @@ void shorten_sets(Search& search) {
 }
 
 void plainer_elements(Search& search) {
-  for (const Element& element : predefined_types()) {
+  const auto offer_replacing = [&](const std::string& from, const std::string& to) {
     Case c = search.best();
     for (Step* step : all_steps(c)) {
-      if (step->subject == element.name) step->subject = "int";
+      if (step->subject == from) step->subject = to;
       for (const std::string_view key : {"type", "recvtype", "targettype"}) {
-        if (step->word(key) == element.name) step->set(key, "int");
+        if (step->word(key) == from) step->set(key, to);
       }
     }
     if (c != search.best()) search.offer(c);
+  };
+  for (const Element& element : predefined_types()) {
+    offer_replacing(element.name, "int");
+    // A fault that needs the size of Fortran's MPI_INTEGER8 may do with C's MPI_INT64_T.
+    if (!element.counterpart_in_c.empty()) offer_replacing(element.name, element.counterpart_in_c);
   }
 }
 

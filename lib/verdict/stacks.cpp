@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <regex>
+#include <sstream>
 #include <utility>
 
 #include "support/text.h"
@@ -17,6 +18,10 @@ struct Frame {
   std::string line;      ///< as it was printed
 
   [[nodiscard]] std::string name() const { return function.empty() ? offset : function; }
+  [[nodiscard]] bool is_mpi_call() const {
+    static const std::regex entry(R"(P?MPI_[A-Z][a-z_0-9]*)");
+    return std::regex_match(function, entry);
+  }
   [[nodiscard]] bool is_of_tool() const {
     static const std::regex marks("__interceptor_|__asan|libasan|sanitizer_|vgpreload|vg_replace");
     return std::regex_search(line, marks);
@@ -28,8 +33,10 @@ struct Frame {
   }
 };
 
-std::optional<Frame> frame_in(const std::string& line) {
-  static const std::regex of_asan(R"(^ +#\d+ 0x[0-9a-f]+ +(?:in (\S+))?)");
+std::optional<Frame> frame_in(const std::string& whole_line) {
+  constexpr std::size_t longest = 400;  // for the regular expressions
+  const std::string line = whole_line.substr(0, longest);
+  static const std::regex of_asan(R"(^ *#\d+ 0x[0-9a-f]+ +(?:in (\S+))?)");
   static const std::regex of_valgrind(R"(^==\d+== +(?:at|by) 0x[0-9A-F]+: (\S+))");
   static const std::regex source(R"([ (]([^\s()]+\.\w+:\d+))");
   static const std::regex offset(R"(\((?:\S*/)?(\S+\+0x[0-9a-f]+)\))");
@@ -44,10 +51,10 @@ std::optional<Frame> frame_in(const std::string& line) {
 }
 
 std::vector<Frame> first_stack_in(std::string_view report) {
-  constexpr std::size_t most_lines = 200, longest = 400;  // for the regular expressions
+  constexpr std::size_t most_lines = 200;
   std::vector<Frame> stack;
   for (const std::string& line : split(first_lines(report, most_lines), "\n")) {
-    const std::optional<Frame> frame = frame_in(line.substr(0, longest));
+    const std::optional<Frame> frame = frame_in(line);
     if (!frame && !stack.empty()) break;
     if (frame && !stack.empty() && line.starts_with("    #0 ")) break;
     if (frame) stack.push_back(*frame);
@@ -66,10 +73,29 @@ std::vector<std::string> frames_in(std::string_view report) {
   return names;
 }
 
+std::string without_callers_of_mpi(std::string_view report) {
+  std::string kept;
+  std::string callers;  // the frames since this stack's latest MPI call
+  bool is_past_call = false;
+  std::istringstream lines{std::string(report)};
+  for (std::string line; std::getline(lines, line);) {
+    const std::optional<Frame> frame = frame_in(line);
+    if (frame && is_past_call && !frame->is_mpi_call()) {
+      callers += line + "\n";
+      continue;
+    }
+    // The library may call MPI itself, and then what lies between the two calls is its own.
+    if (frame) kept += callers;
+    kept += line + "\n";
+    callers.clear();
+    is_past_call = frame && frame->is_mpi_call();
+  }
+  return kept;
+}
+
 void locate(Failure& failure, std::string_view report) {
-  static const std::regex entry(R"(P?MPI_[A-Z][a-z_0-9]*)");
   std::vector<Frame> stack = first_stack_in(report);
-  while (!stack.empty() && !std::regex_match(stack.back().function, entry)) stack.pop_back();
+  while (!stack.empty() && !stack.back().is_mpi_call()) stack.pop_back();
   bool is_innermost = true;
   for (Frame& frame : stack) {
     if (frame.function == "???") frame.function.clear();  // valgrind's word for no name

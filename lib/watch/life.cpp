@@ -46,10 +46,11 @@ void refuse_two_libraries() {
                       "the program and the preload belong to different MPIs (%s and %s); name the "
                       "program's with --mpi",
                       libraries.paths[0], libraries.paths[1]);
-  (void)std::fprintf(stderr, "mpirepro: %s\n", reason.data());
-  if (record != nullptr) {
+  if (record != nullptr) {  // `watch` then says it once for all the ranks
     record->detail.set(reason.data());
     record->note = RankRecord::Note::cannot_run;
+  } else {
+    (void)std::fprintf(stderr, "mpirepro: %s\n", reason.data());
   }
   ::_exit(3);
 }

@@ -146,6 +146,7 @@ TEST_P(Watching, NoRankWatchedIsInconclusive) {
   const Outcome foreign = with_program("watch --ranks 3 --out run", "./foreign");
   EXPECT_EQ(foreign.status, 3);
   EXPECT_TRUE(includes(foreign.out, "different MPIs")) << foreign;
+  EXPECT_EQ(foreign.out.find("different MPIs"), foreign.out.rfind("different MPIs")) << foreign;
 }
 
 TEST_P(Watching, OneLinePutsThePreloadIntoAnExistingScript) {

@@ -189,6 +189,19 @@ TEST(Needs, AForcedAlgorithmIsAnExcuseOnlyIfTheFailureNeedsIt) {
   }
 }
 
+TEST(Report, QuotesAToolOnceAndWithoutTheWorkersFrames) {
+  FakeExecutor mpi({});
+  mpi.before_launch = [](const Subject&) {
+    return Verdict{.outcome = Outcome::fail,
+                   .failure = {symptom::ToolReport{.error = "heap-buffer-overflow"}},
+                   .output = "    #0 0x1 in PMPI_Allgather\n    #1 0x1 in call_Allgather\n"};
+  };
+  const std::string report = conclude_on(mpi).files.at("report.md");
+  const std::string actual = report.substr(0, report.find("The program shows it as"));
+  EXPECT_TRUE(includes(actual, "in PMPI_Allgather\n```")) << report;
+  EXPECT_FALSE(includes(report, " said:")) << report;
+}
+
 TEST(Report, HoldsNoNulOfTheLibrarysOutput) {
   FakeExecutor mpi({});
   mpi.before_launch = [](const Subject&) {

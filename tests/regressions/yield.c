@@ -10,12 +10,13 @@
 
 enum { polls_before_sleep = 40, shortest_sleep_ns = 20000 };
 
-/* A library may pass messages through shared memory of its own, as MPICH 5 does. Its polls of the
-   transport then find nothing, however busy the rank is. So a sleep is never longer than the other
-   ranks on the node would keep the cores anyway. Hydra says how many there are. */
+/* Empty polls do not prove that a rank is idle: MPICH 5 bypasses the transport within a node. So a
+   sleep lasts at most about one turn for each rank on the node. MPICH's launcher says how many
+   those are, and srun how many the whole job has. */
 static long longest_sleep_ns(void) {
   enum { ns_for_each_rank = 20000, most_ranks = 100 };
-  const char* said = getenv("MPI_LOCALNRANKS");
+  const char* on_node = getenv("MPI_LOCALNRANKS");
+  const char* said = on_node != NULL ? on_node : getenv("SLURM_NTASKS");
   const long ranks = said != NULL ? strtol(said, NULL, 10) : most_ranks;
   return ns_for_each_rank * (ranks > 0 && ranks < most_ranks ? ranks : most_ranks);
 }

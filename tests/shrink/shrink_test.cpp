@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <random>
+#include <set>
 
 #include "exec/fake_executor.h"
 #include "shrink/rewrites.h"
@@ -63,6 +64,18 @@ TEST(Shrink, MakesTheFailingCommunicatorTheWorld) {
   EXPECT_EQ(result.minimum, "5\n" + lor);
   EXPECT_EQ(result.launches, 20);
   EXPECT_EQ(result.at_full_size, 1);
+}
+
+TEST(Shrink, AFortranTypeGivesWayToItsCounterpartInCUnlessItIsNeeded) {
+  const ShrinkInput input{case_of(1, "allreduce world type=real8")};
+  const auto minimum_if = [&](const std::set<std::string_view>& failing) {
+    const auto fails = [&](const FakeCall& call) {
+      return failing.contains(call.step.word("type"));
+    };
+    return shrink_under(fails_if(wrong, fails), input).minimum;
+  };
+  EXPECT_TRUE(includes(minimum_if({"real8", "double"}), "type=double "));
+  EXPECT_TRUE(includes(minimum_if({"real8"}), "type=real8 "));
 }
 
 TEST(Shrink, SpeculationChangesNoTrialAndMostlyGuessesRight) {

@@ -28,6 +28,25 @@ TEST(Stacks, HoldOnlyTheFramesInsideTheCall) {
   EXPECT_EQ(located_by("    #0 0x7  (/lib/libmpi.so.12+0x51)\n").location, "");
 }
 
+TEST(Stacks, ARecordedFaultIsAtItsFirstFrame) {
+  Failure failure{symptom::Signal{11}};
+  locate(failure,
+         " #0 0x0 in send (btl.so+0x40)\n #0 0x0 in swap (btl.so+0x1ce)\n"
+         " #0 0x0 in PMPI_Put (libmpi.so+0xe6)\n #0 0x0 (worker+0xc4d7)\n");
+  EXPECT_EQ(failure.location, "send");
+  EXPECT_EQ(failure.library_stack, (Arguments{"send", "swap", "PMPI_Put"}));
+}
+
+TEST(Stacks, AreQuotedUpToTheOutermostMpiCall) {
+  const std::string inside =
+      "READ\n    #0 0x1 in pack\n    #1 0x1 in PMPI_Pack\n    #2 0x1 in tree\n"
+      "    #3 0x1 in PMPI_Bcast\n";
+  const std::string allocation = "allocated by:\n    #0 0x1 in malloc\n    #1 0x1 in main";
+  EXPECT_EQ(
+      without_callers_of_mpi(inside + "    #4 0x1 in call\n    #5 0x1 in main\n" + allocation),
+      inside + allocation + "\n");
+}
+
 TEST(Stacks, AStoreGoesByItsLineAndACopyByItsCallersToo) {
   const auto called_by = [](const char* innermost, const char* caller) {
     return located_by(std::string(innermost) + "    #1 0x7 in pack src/pack.c:31\n    #2 0x7 in " +

@@ -18,7 +18,7 @@ int main(int argc, char **argv) {
   MPI_Datatype t1_type;
   int lengths[3] = {1, 1, 1};
   MPI_Aint offsets[3] = {24, 5, 0};
-  MPI_Datatype types[3] = {MPI_2INT, MPI_PACKED, MPI_INT};
+  MPI_Datatype types[3] = {MPI_2INT, MPI_CHAR, MPI_INT};
   MPI_Type_create_struct(3, lengths, offsets, types, &t1_type);
   MPI_Type_commit(&t1_type);
   unsigned char sendbuf[32], recvbuf[size * 32];

@@ -2,6 +2,7 @@
    Exits 0 on a correct MPI. run.sh has the settings. */
 #include <mpi.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 static int rank, size;
 
@@ -19,9 +20,9 @@ int main(int argc, char **argv) {
   MPI_Type_contiguous(1, MPI_INT, &t_type);
   MPI_Type_commit(&t_type);
   MPI_Win w_win;
-  int w_base[1];
-  MPI_Win_create(w_base, sizeof(int), sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, &w_win);
-  int sendbuf[1], recvbuf[1];
+  int *w_base = malloc(4 * sizeof(int));
+  MPI_Win_create(w_base, 4 * sizeof(int), sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, &w_win);
+  int *sendbuf = malloc(sizeof(int)), *recvbuf = malloc(sizeof(int));
   sendbuf[0] = 0;
   recvbuf[0] = 90;
   w_base[0] = 0;
@@ -34,7 +35,9 @@ int main(int argc, char **argv) {
     for (int r = 0; r < size; r++) if ((r ? 0 : 1) == rank) want &= 0;
     if (w_base[0] != want) fail("MPI_Get_accumulate", 0, want, w_base[0]);
   }
+  free(sendbuf); free(recvbuf);
   MPI_Win_free(&w_win);
+  free(w_base);
   MPI_Type_free(&t_type);
   return MPI_Finalize();
 }

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Compiles repro.c and runs it on 1 rank. MPICC and MPIEXEC choose another MPI.
+# Compiles repro.c and runs it on 2 ranks. MPICC and MPIEXEC choose another MPI.
 # Exits 0 if the program passes, and 77 if it could not be run.
 set -u
 cannot() {
@@ -15,10 +15,13 @@ if [ -n "${MPICC:-}" ]; then set -- "$MPICC" "$@"; else set -- mpicc "$@"; fi
 "$@" || cannot 'repro.c does not compile'
 
 # From the library's files of settings, where it was found.
-[ -n "${OMPI_MCA_mca_base_component_show_load_errors+set}" ] || export OMPI_MCA_mca_base_component_show_load_errors=0
-[ -n "${OMPI_MCA_opal_cuda_support+set}" ] || export OMPI_MCA_opal_cuda_support=0
-[ -n "${OMPI_MCA_opal_warn_on_missing_libcuda+set}" ] || export OMPI_MCA_opal_warn_on_missing_libcuda=0
+[ -n "${OMPI_MCA_btl+set}" ] || export OMPI_MCA_btl='^uct,openib,ofi'
+[ -n "${OMPI_MCA_btl_base_warn_component_unused+set}" ] || export OMPI_MCA_btl_base_warn_component_unused=0
+[ -n "${OMPI_MCA_mtl+set}" ] || export OMPI_MCA_mtl='^ofi'
+[ -n "${OMPI_MCA_osc+set}" ] || export OMPI_MCA_osc='^ucx,pt2pt'
+[ -n "${OMPI_MCA_pml+set}" ] || export OMPI_MCA_pml='^ucx'
 export MPIEXEC_TIMEOUT="${MPIEXEC_TIMEOUT:-11}"
+export MV2_ENABLE_AFFINITY="${MV2_ENABLE_AFFINITY:-0}"
 export OMPI_ALLOW_RUN_AS_ROOT="${OMPI_ALLOW_RUN_AS_ROOT:-1}"
 export OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="${OMPI_ALLOW_RUN_AS_ROOT_CONFIRM:-1}"
 export OMPI_MCA_odls_base_sigkill_timeout="${OMPI_MCA_odls_base_sigkill_timeout:-0}"
@@ -29,9 +32,9 @@ export OMPI_MCA_osc_rdma_backing_directory="${OMPI_MCA_osc_rdma_backing_director
 export OMPI_MCA_osc_sm_backing_directory="${OMPI_MCA_osc_sm_backing_directory:-$work}"
 if [ -n "${MPIEXEC:-}" ]; then
   # shellcheck disable=SC2086 # it may hold options
-  set -- $MPIEXEC -n 1
+  set -- $MPIEXEC -n 2
 else
-  set -- mpiexec -n 1
+  set -- mpiexec -n 2
 fi
 command -v "$1" >/dev/null || cannot "$1 is missing"
 # Open MPI's launcher can hang after a rank has failed, and then ignores its own time limit.
