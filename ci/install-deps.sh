@@ -54,6 +54,7 @@ add_mpi() {
     chmod +x "$deps/bin/$program.$1"
   done
   ln -sf "mpicc.$1" "$deps/bin/mpicc"
+  ln -sf "$prefix/bin/$([ "$1" = mpich ] && echo mpichversion || echo ompi_info)" "$deps/bin"
 }
 
 install_with_conda() {

@@ -92,6 +92,11 @@ int dispatch(int argc, char** argv) {
   Root app("Shrinks a large MPI failure to a small C program.", "mpirepro");
   app.set_version_flag("--version", "mpirepro " MPIREPRO_VERSION);
   app.require_subcommand(0, 1);
+  // A newer CLI11 would lay the examples out as a paragraph.
+  [](auto& formatter) {
+    if constexpr (requires { formatter.enable_footer_formatting(false); })
+      formatter.enable_footer_formatting(false);
+  }(*app.get_formatter());
   const CLI::Option* man = app.add_flag("--man")->description("Print the manual page");
   std::string shell;
   app.add_option("--completion", shell, "Print the script that completes commands in this shell")

@@ -21,7 +21,7 @@ void weigh_expr(const Expr& expr, Weight& weight) {
   for (const Expr& arg : expr.args) weigh_expr(arg, weight);
 }
 
-/// A program that has an optional type must first ask whether its MPI has that type.
+/// An optional type weighs more than C's, since its program must first ask whether the MPI has it.
 void weigh_type_name(std::string_view name, Weight& weight) {
   const Element* type = find_predefined_type(name);
   if (type != nullptr && type->is_optional) weight.magnitude += 1;

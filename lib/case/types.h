@@ -51,7 +51,7 @@ struct Element {
   bool is_optional = false;
   /// Whether no declaration may take its name. One may take a word such as `real` or `packed`.
   bool is_reserved = true;
-  /// Of a type of Fortran or C++ that is no pair, and of MPI_PACKED: C's type that is stored alike.
+  /// The type of C that is stored alike. Empty for C's own types, and for pairs.
   std::string counterpart_in_c = {};
 
   [[nodiscard]] const Scalar& scalar() const { return members[0].scalar; }

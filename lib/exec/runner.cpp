@@ -196,7 +196,7 @@ Order Runner::order(const Subject& subject, const Conditions& conditions) {
 
 Job Runner::bare_job(int ranks, int ranks_per_node, const Setup& wanted,
                      const Conditions& conditions) {
-  const Setup setup = setup_on(mpi_, wanted);
+  const Setup setup = setup_on(mpi_, *traits().family, wanted);
   Job job{.ranks = ranks,
           .env = setup.env,
           .timeout = options_.timeout,
@@ -314,6 +314,8 @@ std::unique_ptr<RunningJob> Runner::start(const Site& site, Job job, const Setup
   const Family& family = *traits().family;
   if (setup.malloc_checks && !mpi_.has_asan && !checking_allocator().empty())
     job.preloads.emplace_back(checking_allocator());
+  if (job.kind != JobKind::command)
+    job.preloads.push_back(installed_file("libmpirepro-note-files.so"));
   // Ranks that outnumber the cores must sleep while they wait. A small job may share the cores with
   // jobs that were started ahead of need; a large one never does.
   constexpr int most_ranks_in_company = 8;

@@ -29,14 +29,17 @@ Setup setup_for(const Instruments& instruments, const Variables& env) {
   return setup;
 }
 
-Setup setup_on(const Installation& mpi, const Setup& setup) {
-  if (!mpi.has_asan) return setup;
-  if (setup.valgrind)
-    throw std::runtime_error("valgrind cannot run an MPI that was built with ASan");
-  Setup sanitized = setup.cflags.empty() ? setup_for({.under = Under::asan}, setup.env) : setup;
-  // Without llvm-symbolizer, clang's ASan would give no lines.
-  sanitized.env["ASAN_OPTIONS"].insert(0, "allow_addr2line=1:");
-  return sanitized;
+Setup setup_on(const Installation& mpi, const Family& family, Setup setup) {
+  if (mpi.has_asan) {
+    if (setup.valgrind)
+      throw std::runtime_error("valgrind cannot run an MPI that was built with ASan");
+    if (setup.cflags.empty()) setup = setup_for({.under = Under::asan}, setup.env);
+    // Without llvm-symbolizer, clang's ASan would give no lines.
+    setup.env["ASAN_OPTIONS"].insert(0, "allow_addr2line=1:");
+  }
+  if (!setup.cflags.empty())
+    setup.env.insert(family.asan_settings.begin(), family.asan_settings.end());
+  return setup;
 }
 
 std::string checking_allocator() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "case/case.h"
+#include "mpi/family.h"
 #include "mpi/installation.h"
 
 namespace mpirepro {
@@ -18,9 +19,10 @@ struct Setup {
 /// The case's own settings go on top of those of its instruments.
 Setup setup_for(const Instruments& instruments, const Variables& env);
 
-/// A library that was built with ASan puts every program under that, in place of glibc's checks.
+/// Adds what this library needs. One that was built with ASan puts every program under that, in
+/// place of glibc's checks.
 /// Throws std::runtime_error if the setup has valgrind too.
-Setup setup_on(const Installation& mpi, const Setup& setup);
+Setup setup_on(const Installation& mpi, const Family& family, Setup setup);
 
 /// From glibc 2.34, MALLOC_CHECK_ works only with this preloaded. Empty on an older one.
 std::string checking_allocator();

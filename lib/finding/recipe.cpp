@@ -12,7 +12,7 @@ Recipe recipe_for(const Platform& platform, int ranks, int ranks_per_node, const
                   double seconds) {
   const Site& site = platform.site;
   Recipe recipe{ranks,
-                setup_on(platform.mpi, setup),
+                setup_on(platform.mpi, *platform.traits.family, setup),
                 {},
                 static_cast<int>(std::ceil(seconds)),
                 site.places() ? ranks_per_node : 0};

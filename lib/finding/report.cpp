@@ -37,7 +37,7 @@ std::string readings_section(const Finding& finding, const Verdict& quoted) {
     table += fmt::format("| {} | {} |\n", reading.name,
                          verdict.passed() ? "silent: passes" : cell(verdict.summary()));
     if (verdict.failed() && verdict.failure.is<symptom::ToolReport>() &&
-        verdict.output != quoted.output)
+        verdict.failure.signature() != quoted.failure.signature())
       excerpts += fmt::format("\n{} said:\n\n{}", reading.name, tool_output(verdict));
   }
   return table + excerpts;
@@ -117,12 +117,13 @@ std::string workaround_section(const Workaround& workaround, const Needs& needs)
       "too.\n\n" +
       fenced("export " + describe(workaround), "sh");
   for (const auto& [setting, is_needed] : needs.entries) {
-    // A line of a file gives way to the environment by itself.
-    if (!setting.is_from_file() && workaround.env.contains(setting.name) &&
-        workaround.env.at(setting.name) != setting.value) {
-      text += fmt::format(
-          "\nTo try it, take out the other value of `{}` from the commands above or from run.sh.\n",
-          setting.name);
+    // A line of a file gives way to the environment, unless the commands above spell it out.
+    const bool is_spelt_out = !setting.is_from_file() || is_needed != false;
+    const auto cure = workaround.env.find(setting.name);
+    if (is_spelt_out && cure != workaround.env.end() && cure->second != setting.value) {
+      text +=
+          fmt::format("\nTo try it, take out the other value of `{}` from the commands above{}.\n",
+                      setting.name, setting.is_from_file() ? "" : " or from run.sh");
     }
   }
   return text;

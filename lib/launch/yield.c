@@ -11,8 +11,8 @@
 enum { polls_before_sleep = 40, shortest_sleep_ns = 20000 };
 
 /* Empty polls do not prove that a rank is idle: MPICH 5 bypasses the transport within a node. So a
-   sleep lasts at most about one turn for each rank on the node. MPICH's launcher says how many
-   those are, and srun how many the whole job has. */
+   sleep lasts at most 20 microseconds for each rank on the node. MPICH's launcher gives that count.
+   Under srun the job's size stands in for it. */
 static long longest_sleep_ns(void) {
   enum { ns_for_each_rank = 20000, most_ranks = 100 };
   const char* on_node = getenv("MPI_LOCALNRANKS");

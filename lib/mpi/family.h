@@ -91,6 +91,7 @@ struct Family {
   Variables yield_settings;
   bool needs_yield_preload = false;
   bool launcher_sets_yield = false;  ///< its own launcher sees to it, for a job that is alone
+  Variables asan_settings;           ///< without which the library may not start under ASan
   /// Name the folder of shared-memory files, which a rank that dies leaves behind.
   Arguments window_folder_variables, transport_folder_variables;
   /// Each goes into the list of the same name in launch/family_data.h, which explains them.

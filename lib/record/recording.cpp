@@ -93,10 +93,12 @@ std::optional<RecordedRun> Recorder::Recording::part(int first, int end, std::st
   if (lines.empty()) lines.emplace_back("No call was left out.");
   for (const auto& [how, count] : draft->changed)
     lines.push_back(fmt::format("Changed in {}: {}.", counted(count, "call"), how));
-  // These were counted before the run was cut, so they need not be calls of this part.
-  for (const auto& [how, count] : is_whole ? record::Tally() : run.changed)
-    lines.push_back(
-        fmt::format("Changed in {} of the whole run: {}.", counted(count, "call"), how));
+  if (!is_whole) {
+    // These were counted before the run was cut, so they need not be calls of this part.
+    for (const auto& [how, count] : run.changed)
+      lines.push_back(
+          fmt::format("Changed in {} of the whole run: {}.", counted(count, "call"), how));
+  }
   bool has_failing_call = false;
   for (Step* step : all_steps(draft->c)) {
     has_failing_call = has_failing_call || draft->origin_of(*step).is_culprit;

@@ -2,7 +2,6 @@
 // files of like names there, so only those that a rank of this job made or holds are touched.
 #pragma once
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <string>
@@ -12,13 +11,10 @@
 
 namespace mpirepro {
 
-/// Those that the preload saw the library make.
+/// Those that a preload saw the library make.
 inline void remove_recorded_files(const RankRecord& record) {
   for (const RankRecord::SharedFile& file : record.shared_files) {
-    const std::string path = shared_memory_folder + std::string(file.name.get());
-    struct stat status = {};
-    // Once the library has removed a file, another job may take its name.
-    if (::lstat(path.c_str(), &status) == 0 && status.st_ino == file.inode) ::unlink(path.c_str());
+    if (still_exists(file)) ::unlink((shared_memory_folder + std::string(file.name.get())).c_str());
   }
 }
 

@@ -2,7 +2,10 @@
 // no flush, so it survives SIGKILL.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cstdint>
+#include <cstdio>
 #include <ctime>
 
 #include "support/fixed_text.h"
@@ -45,12 +48,12 @@ struct RankRecord {
   std::int32_t fault = 0;      ///< the signal of a fault, once the worker's handler has seen it
   FixedText<2048> stack = {};  ///< at that fault, a frame a line
 
-  // Written by the preload alone.
+  // Written by the preloads alone.
   struct SharedFile {
     FixedText<56> name;
     std::uint64_t inode;
   };
-  std::array<SharedFile, 8> shared_files = {};  ///< the latest that the library made in /dev/shm
+  std::array<SharedFile, 8> shared_files = {};  ///< that the library made in /dev/shm
   ThreadTable threads = {};
   std::int32_t open_calls = 0;  ///< unlike `in_call`, this counts those that do not wait too
 
@@ -69,6 +72,28 @@ struct RankRecord {
 };
 
 inline constexpr const char* shared_memory_folder = "/dev/shm/";
+
+/// Whether the file is still there. Once it is removed, another job may take its name.
+inline bool still_exists(const RankRecord::SharedFile& file) {
+  std::array<char, 128> path = {};
+  const std::string_view name = file.name.get();
+  (void)std::snprintf(path.data(), path.size(), "%s%.*s", shared_memory_folder,
+                      static_cast<int>(name.size()), name.data());
+  struct stat status = {};
+  return !name.empty() && ::lstat(path.data(), &status) == 0 && status.st_ino == file.inode;
+}
+
+/// Notes a file that the library has made in /dev/shm, in the place of one that is gone.
+inline void note_shared_file(RankRecord& record, const char* name, int descriptor) {
+  struct stat status = {};
+  if (::fstat(descriptor, &status) != 0) return;
+  RankRecord::SharedFile* place = &record.shared_files.back();
+  for (RankRecord::SharedFile& file : record.shared_files) {
+    if (!still_exists(file)) place = &file;
+  }
+  place->name.set(name);
+  place->inode = status.st_ino;
+}
 
 /// Names the file of the rank's record.
 inline constexpr const char* record_variable = "MPIREPRO_RECORD";

@@ -36,6 +36,7 @@ struct Frame {
 std::optional<Frame> frame_in(const std::string& whole_line) {
   constexpr std::size_t longest = 400;  // for the regular expressions
   const std::string line = whole_line.substr(0, longest);
+  // A text that has been trimmed lacks its first frame's indent.
   static const std::regex of_asan(R"(^ *#\d+ 0x[0-9a-f]+ +(?:in (\S+))?)");
   static const std::regex of_valgrind(R"(^==\d+== +(?:at|by) 0x[0-9A-F]+: (\S+))");
   static const std::regex source(R"([ (]([^\s()]+\.\w+:\d+))");
@@ -56,6 +57,7 @@ std::vector<Frame> first_stack_in(std::string_view report) {
   for (const std::string& line : split(first_lines(report, most_lines), "\n")) {
     const std::optional<Frame> frame = frame_in(line);
     if (!frame && !stack.empty()) break;
+    // ASan's next stack. The worker numbers all its frames 0, but indents them less.
     if (frame && !stack.empty() && line.starts_with("    #0 ")) break;
     if (frame) stack.push_back(*frame);
   }
@@ -75,20 +77,20 @@ std::vector<std::string> frames_in(std::string_view report) {
 
 std::string without_callers_of_mpi(std::string_view report) {
   std::string kept;
-  std::string callers;  // the frames since this stack's latest MPI call
-  bool is_past_call = false;
+  std::string held_back;  // the frames since this stack's latest MPI call
+  bool has_seen_mpi_call = false;
   std::istringstream lines{std::string(report)};
   for (std::string line; std::getline(lines, line);) {
     const std::optional<Frame> frame = frame_in(line);
-    if (frame && is_past_call && !frame->is_mpi_call()) {
-      callers += line + "\n";
+    if (frame && has_seen_mpi_call && !frame->is_mpi_call()) {
+      held_back += line + "\n";
       continue;
     }
     // The library may call MPI itself, and then what lies between the two calls is its own.
-    if (frame) kept += callers;
+    if (frame) kept += held_back;
     kept += line + "\n";
-    callers.clear();
-    is_past_call = frame && frame->is_mpi_call();
+    held_back.clear();
+    has_seen_mpi_call = frame && frame->is_mpi_call();
   }
   return kept;
 }

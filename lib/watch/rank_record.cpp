@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -21,8 +20,6 @@ namespace {
 [[gnu::tls_model("initial-exec")]] constinit thread_local ThreadTable::Entry unlisted_entry = {};
 /// The failure in the record is an error of this thread, which a handler may yet take back.
 [[gnu::tls_model("initial-exec")]] constinit thread_local bool has_open_error = false;
-
-constinit std::atomic<std::size_t> shared_file_count = 0;
 
 }  // namespace
 
@@ -84,12 +81,7 @@ void watch_library_thread_begins() {
 void watch_library_thread_ends() { release_entry(); }
 
 void watch_made_shared_file(const char* name, int descriptor) {
-  struct stat status = {};
-  if (!this_thread.is_in_library || record == nullptr || ::fstat(descriptor, &status) != 0) return;
-  RankRecord::SharedFile& file =
-      record->shared_files[shared_file_count++ % record->shared_files.size()];
-  file.name.set(name);
-  file.inode = status.st_ino;
+  if (this_thread.is_in_library && record != nullptr) note_shared_file(*record, name, descriptor);
 }
 
 void watch_error(const char* function, const char* text) {

@@ -36,9 +36,8 @@ cat() { command cat "$@" >&2; }
       at += std::string_view("```sh\n").size();
       script += text.substr(at, text.find("```", at) - at);
     }
-    for (const auto& [large, small] : {std::pair{"--ranks 150", "--ranks 6"},
-                                       {"--ranks 48", "--ranks 15"},
-                                       {"--time 600", "--time 1"}})
+    for (const auto& [large, small] :
+         {std::pair{"--ranks 150", "--ranks 6"}, {"--ranks 48", "--ranks 15"}})
       script = replace_all(script, large, small);
     write_file(path("page.sh"), script);
     return shell("bash page.sh");
@@ -52,10 +51,7 @@ cat() { command cat "$@" >&2; }
 TEST_F(Manual, TheReadmesCommandsWork) {
   const Outcome outcome = run_blocks("README.md", "## Use");
   EXPECT_TRUE(includes(finding("run/finding")["known"].dump(), "max-u")) << outcome;
-  // Whether a second of fuzzing meets a bug is chance.
-  EXPECT_EQ(replace_all(outcome.out, "fuzz:1", "fuzz:0"),
-            "doctor:0 watch:1 keep:0 new:0 run:1 fuzz:0 ")
-      << outcome;
+  EXPECT_EQ(outcome.out, "doctor:0 watch:1 keep:0 new:0 run:1 shrink:0 ") << outcome;
 }
 
 TEST_F(Manual, TheWorkedExampleEndsOnTheFewestRanks) {

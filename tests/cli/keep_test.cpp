@@ -24,10 +24,6 @@ class KeptTest : public OnMpi {
   void SetUp() override {
     OnMpi::SetUp();
     if (IsSkipped() || HasFatalFailure()) return;
-    const std::string said =
-        mpi() == "mpich" ? shell("mpichversion | sed -n 's/^MPICH Version:\\s*/MPICH /p'").out
-                         : shell("ompi_info --version | sed -n '1s/ v/ /p'").out;
-    version_ = trim(said);
     fs::copy(stored_finding, path("f"));
     write_file(path("f/repro.c"), read_file(TESTS_FOLDER "/finding/misbehave.c"));
   }
@@ -36,7 +32,7 @@ class KeptTest : public OnMpi {
   void keep(const char* kind, const char* call, const std::string& title,
             const Json& changes = Json::object()) {
     Json found = Json::parse(read_file(fs::path(stored_finding) / "finding.json"));
-    found["mpi"] = version_;
+    found["mpi"] = version();
     found["repro_shows"] = {{"kind", kind}, {"operation", call}, {"title", title}};
     found.update(changes);
     write_file(path("f/finding.json"), found.dump());
@@ -62,10 +58,6 @@ class KeptTest : public OnMpi {
   [[nodiscard]] static std::string count_error() {
     return mpi() == "mpich" ? "Invalid count" : "MPI_ERR_COUNT";
   }
-  [[nodiscard]] const std::string& version() const { return version_; }
-
- private:
-  std::string version_;
 };
 
 /// For what does not depend on the MPI. MPICH starts faster.

@@ -21,7 +21,8 @@ TEST_P(Running, EveryWorkloadPassesOnOneToNineRanks) {
     const std::string name(workload.name);
     for (int ranks = 1; ranks <= 9; ++ranks) {
       ASSERT_EQ(shell(fmt::format("mpirepro new {} --ranks {} -o c.mpir", name, ranks)).status, 0);
-      const bool avoids_a_bug = mpi() == "openmpi" && meets_a_real_bug_of_open_mpi(name, ranks);
+      const bool avoids_a_bug =
+          version().starts_with("Open MPI 4.") && meets_a_real_bug_of_open_mpi(name, ranks);
       const Outcome run =
           command(avoids_a_bug ? "run c.mpir --env OMPI_MCA_osc=sm,pt2pt" : "run c.mpir");
       EXPECT_EQ(run.status, 0) << name << " on " << ranks << ": " << run;
@@ -159,6 +160,16 @@ TEST_P(Running, NothingOutlivesAJobHoweverItEnds) {
         3);
     TearDown();
   }
+}
+
+TEST_P(Running, WithoutNamespacesACrashLeavesNoFileOfTheLibrarys) {
+  write_case("c.mpir", 2, "barrier world");
+  const Outcome run = shell(
+      fmt::format("mpicc.{1} -shared -fPIC -o shared_file.so {0} -lrt && "
+                  "MPIREPRO_NO_NAMESPACES=1 mpirepro run c.mpir --preload shared_file.so --mpi {1}",
+                  shell_quote(TESTS_FOLDER "/support/shared_file.c"), mpi()));
+  EXPECT_TRUE(run.status == 1 && includes(run.out, "SIGSEGV")) << run;
+  EXPECT_FALSE(includes(shell("ls /dev/shm").out, "stand_in"));
 }
 
 TEST_P(Running, ALauncherThatCannotBeForkedIsNamedAndNoOtherProcessIsSignalled) {

@@ -169,6 +169,21 @@ TEST(Needs, MarksTheSettingThatMattersWhereverItComesFrom) {
   }
 }
 
+TEST(Report, SaysWhereASettingWouldOverrideTheWorkaround) {
+  const auto report_if_set_in = [](Source source, bool is_needed) {
+    FakeExecutor mpi(fails_if(fake::wrong, [=](const FakeCall& call) {
+      const auto forced = call.env.find(algorithm);
+      return gathers(call) && (forced == call.env.end() ? !is_needed : forced->second == "tree");
+    }));
+    mpi.add_algorithms("allgather", algorithm, {"ring"});
+    mpi.machine.inherited = {{algorithm, "tree", source}};
+    return conclude_on(mpi).files.at("report.md");
+  };
+  EXPECT_TRUE(includes(report_if_set_in(Source::environment, true), "above or from run.sh."));
+  EXPECT_TRUE(includes(report_if_set_in(Source::installation_file, true), "the commands above."));
+  EXPECT_FALSE(includes(report_if_set_in(Source::installation_file, false), "take out"));
+}
+
 TEST(Needs, AFailureThatHasGoneAnywayNeedsNothing) {
   FakeExecutor mpi([](const FakeCall&) { return std::nullopt; });
   mpi.machine.inherited = {{"UCX_B", "1", Source::environment}};
@@ -191,10 +206,12 @@ TEST(Needs, AForcedAlgorithmIsAnExcuseOnlyIfTheFailureNeedsIt) {
 
 TEST(Report, QuotesAToolOnceAndWithoutTheWorkersFrames) {
   FakeExecutor mpi({});
-  mpi.before_launch = [](const Subject&) {
+  int address = 0;
+  mpi.before_launch = [&](const Subject&) {
     return Verdict{.outcome = Outcome::fail,
                    .failure = {symptom::ToolReport{.error = "heap-buffer-overflow"}},
-                   .output = "    #0 0x1 in PMPI_Allgather\n    #1 0x1 in call_Allgather\n"};
+                   .output = "    #0 0x" + std::to_string(++address) +
+                             " in PMPI_Allgather\n    #1 0x1 in call_Allgather\n"};
   };
   const std::string report = conclude_on(mpi).files.at("report.md");
   const std::string actual = report.substr(0, report.find("The program shows it as"));

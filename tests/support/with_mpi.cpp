@@ -91,14 +91,22 @@ Outcome OnMpi::command(const std::string& arguments) {
   return shell(fmt::format("mpirepro {} --mpi {} --json", arguments, mpi()));
 }
 
+std::string OnMpi::version() {
+  return trim(shell(mpi() == "mpich" ? R"(mpichversion | sed -n 's/^MPICH Version:\s*/MPICH /p')"
+                                     : "ompi_info --version | sed -n '1s/ v/ /p'")
+                  .out);
+}
+
 std::string OnMpi::planting(const std::string& fault) {
   if (!fs::exists(path("faults.so"))) {
     const Outcome built = shell(fmt::format("mpicc.{} -shared -fPIC -gdwarf-4 -o faults.so {}",
                                             mpi(), shell_quote(TESTS_FOLDER "/faults/faults.c")));
     EXPECT_EQ(built.status, 0) << built;
   }
+  // Open MPI 4 has real bugs in its default windows. Open MPI 5 has no pt2pt to turn to.
+  const bool avoids_bugs = version().starts_with("Open MPI 4.");
   return fmt::format(" --preload faults.so --env PLANTED_FAULT={}{}", fault,
-                     mpi() == "openmpi" ? " --env OMPI_MCA_osc=sm,pt2pt" : "");
+                     avoids_bugs ? " --env OMPI_MCA_osc=sm,pt2pt" : "");
 }
 
 }  // namespace mpirepro::testing

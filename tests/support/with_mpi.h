@@ -57,6 +57,8 @@ class OnMpi : public InFolder, public ::testing::WithParamInterface<const char*>
   Outcome command(const std::string& arguments);
   /// The options that plant a fault, and keep clear of Open MPI 4.1's real bug in sibling windows.
   std::string planting(const std::string& fault);
+  /// As mpirepro names it: "MPICH 4.0.2".
+  std::string version();
 };
 
 /// Runs each test of an OnMpi suite once on each of these MPIs, as `Suite.Test/mpich`.

@@ -1,0 +1,20 @@
+/* A preload that stands for a library which keeps a file in /dev/shm until MPI_Finalize, as MPICH 5
+   does, and crashes before that. It makes many short-lived files in between. */
+#define _GNU_SOURCE
+#include <fcntl.h>
+#include <mpi.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+int MPI_Barrier(MPI_Comm comm) {
+  char name[64];
+  for (int k = 0; k < 20; k++) {
+    (void)snprintf(name, sizeof name, "/stand_in.%d.%d", (int)getpid(), k);
+    close(shm_open(name, O_RDWR | O_CREAT, 0600));
+    if (k > 0) shm_unlink(name);
+  }
+  PMPI_Barrier(comm);
+  return raise(SIGSEGV);
+}
