@@ -6,12 +6,21 @@
 #include <cmath>
 
 #include "support/text.h"
+#include "verdict/output.h"
 
 namespace mpirepro {
 namespace {
 
 bool is_alive(const RankRecord& record) {
   return record.termination == RankRecord::Termination::none;
+}
+
+/// glibc aborts with the heap locked, and Open MPI's handler of that signal then waits for the lock
+/// for ever. So such a rank has failed once it has glibc's words in its output.
+bool has_failed(const RankEvidence& rank) {
+  if (rank.record.ended_badly()) return true;
+  const auto is_glibcs = [](const Failure& printed) { return printed.is<symptom::HeapDamage>(); };
+  return !rank.output.empty() && find_failure(rank.output, is_glibcs);
 }
 
 /// Whether something outside the rank keeps it from running.
@@ -71,7 +80,7 @@ void Watchdog::take_in(const Job& job, const std::vector<RankEvidence>& ranks, d
     progress += record.progress + (is_alive(record) ? 0 : 1);
     if (job.kind == JobKind::worker && record.phase == RankRecord::Phase::starting)
       has_started = false;
-    if (record.ended_badly() && failed_at_ < 0) failed_at_ = now;
+    if (failed_at_ < 0 && has_failed(rank)) failed_at_ = now;
     if (is_alive(record) && rank.is_unattended && killed_at_ < 0) killed_at_ = now;
   }
   // Ranks whose launcher does not number them share the number -1, so a rank goes by its position.

@@ -12,7 +12,9 @@ class Instrumented : public OnMpi {
  protected:
   void SetUp() override {
     OnMpi::SetUp();
+    if (IsSkipped() || HasFatalFailure()) return;
     REQUIRE_PROGRAM("clang");
+    REQUIRE_TOOL("asan");
   }
 
   /// Gives MPICHLIB_CFLAGS as a user might, which must not replace build-mpi's own flags for

@@ -1,6 +1,8 @@
 // The manual's commands, and the packages, as a stranger meets them.
 #include <fmt/format.h>
 
+#include "mpi/cache.h"
+#include "mpi/traits.h"
 #include "support/with_mpi.h"
 
 namespace mpirepro::testing {
@@ -49,12 +51,16 @@ cat() { command cat "$@" >&2; }
 };
 
 TEST_F(Manual, TheReadmesCommandsWork) {
+  const std::string mpi = parse_traits(description_of(find_mpi(""))).version;
+  REQUIRE(mpi == "Open MPI 4.1.4" || mpi == "MPICH 4.0.2",
+          "the README meets a bug that " + mpi + " lacks");
   const Outcome outcome = run_blocks("README.md", "## Use");
   EXPECT_TRUE(includes(finding("run/finding")["known"].dump(), "max-u")) << outcome;
   EXPECT_EQ(outcome.out, "doctor:0 watch:1 keep:0 new:0 run:1 shrink:0 ") << outcome;
 }
 
 TEST_F(Manual, TheWorkedExampleEndsOnTheFewestRanks) {
+  REQUIRE_MPI4PY();
   const Outcome outcome = run_blocks("docs/example.md", "## Watch");
   ASSERT_EQ(outcome.out, "watch:1 report:1 report:1 watch:1 shrink:0 shrink:0 ") << outcome;
   for (const char* folder : {"run/finding", "c-finding"}) {

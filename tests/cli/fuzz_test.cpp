@@ -64,6 +64,7 @@ TEST_P(Fuzzing, AFailureThatNeedsEarlierCasesGetsThemInFront) {
 }
 
 TEST_P(Fuzzing, UnderAsanFindsDamageInTheLibrarysHeap) {
+  REQUIRE_TOOL("asan");
   const Outcome run =
       until_finding("--ranks 3 --only allgather --under asan" + planting("heap-overrun"));
   EXPECT_EQ(run.json()["findings"], nlohmann::json({"f/findings/allgather-asan"})) << run;

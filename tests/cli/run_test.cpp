@@ -43,7 +43,8 @@ TEST_P(Running, BothRecursiveDoublingsAreRightAtEverySize) {
 }
 
 TEST_P(Running, NoInstrumentRaisesAFalseAlarm) {
-  REQUIRE_PROGRAM("valgrind");
+  REQUIRE_TOOL("asan");
+  REQUIRE_TOOL("valgrind");
   shell("mpirepro new hub-spoke --ranks 2 --set iterations=2 -o c.mpir");
   for (const char* instrument : {"--guard-pages", "--heap-probe", "--no-oracle --no-canaries",
                                  "--under asan", "--under valgrind"}) {
@@ -70,6 +71,7 @@ TEST_P(Running, AFailureNamesRankStepIterationExpectedAndActual) {
 }
 
 TEST_P(Running, EachMemoryInstrumentSeesAnOverrunOfAResult) {
+  REQUIRE_TOOL("asan");
   write_case("c.mpir", 4, "allreduce world op=max");
   for (const auto& [instrument, kind] :
        {std::pair{"", "canary"}, {"--guard-pages", "crash"}, {"--under asan", "asan"}}) {
@@ -99,6 +101,7 @@ int MPI_Allreduce(const void* in, void* out, int n, MPI_Datatype type, MPI_Op op
 }
 
 TEST_P(Running, StagedMistakesAreCaught) {
+  REQUIRE_TOOL("asan");
   for (const auto& [mistake, instrument] : {std::pair{"put-past-end", ""},
                                             {"touch-after-free", ""},
                                             {"free-memory-first", "--under asan"}}) {

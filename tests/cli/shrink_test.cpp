@@ -54,7 +54,8 @@ TEST_P(Shrinking, PlantedFaultsEndOnTheFewestRanks) {
 }
 
 TEST_P(Shrinking, TheFindingSaysWhatEachInstrumentMadeOfDamageInTheLibrarysHeap) {
-  REQUIRE_PROGRAM("valgrind");
+  REQUIRE_TOOL("asan");
+  REQUIRE_TOOL("valgrind");
   write_case("c.mpir", 4, "allgather world count=3");
   const Outcome shrunk = command("shrink c.mpir --out f" + planting("heap-overrun"));
   ASSERT_EQ(shrunk.status, 0) << shrunk;

@@ -191,10 +191,7 @@ class PythonPrograms : public WholePrograms {};
 ON_MPIS(PythonPrograms, "openmpi");
 
 TEST_P(PythonPrograms, AWrongGetIsNoticedAtItsLine) {
-  if (shell("/usr/bin/python3 -c 'import mpi4py, numpy'").status != 0) {
-    // No program has this package's name, so this skips the test, or fails it in CI.
-    REQUIRE_PROGRAM("python3-mpi4py");
-  }
+  REQUIRE_MPI4PY();
   // In one iteration the hub writes once. A Get that two writes overlap could not be judged.
   const Outcome run = spoiled("CALL=Get RANK=1 AT=2",
                               "/usr/bin/python3 " TESTS_FOLDER "/../examples/hub_spoke.py 1",

@@ -91,6 +91,14 @@ Outcome OnMpi::command(const std::string& arguments) {
   return shell(fmt::format("mpirepro {} --mpi {} --json", arguments, mpi()));
 }
 
+bool OnMpi::runs_under(const std::string& tool) {
+  // One rank shows that valgrind cannot start, and each takes seconds.
+  write_case("idle.mpir", tool == "valgrind" ? 1 : 2, "");
+  const bool passes = command("run idle.mpir --under " + tool).status == 0;
+  fs::remove(path("idle.mpir"));
+  return passes;
+}
+
 std::string OnMpi::version() {
   return trim(shell(mpi() == "mpich" ? R"(mpichversion | sed -n 's/^MPICH Version:\s*/MPICH /p')"
                                      : "ompi_info --version | sed -n '1s/ v/ /p'")

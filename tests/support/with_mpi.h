@@ -9,11 +9,18 @@
 #include "support/text.h"
 
 /// A missing tool is a visible skip for users, and a failure in CI.
-#define REQUIRE_PROGRAM(name)                                                              \
-  if (!mpirepro::find_program(name)) {                                                     \
-    ASSERT_NE(mpirepro::environment_value("CI"), "true") << (name) << " is not installed"; \
-    GTEST_SKIP() << (name) << " is not installed";                                         \
+#define REQUIRE(condition, otherwise)                                    \
+  if (!(condition)) {                                                    \
+    ASSERT_NE(mpirepro::environment_value("CI"), "true") << (otherwise); \
+    GTEST_SKIP() << (otherwise);                                         \
   }
+#define REQUIRE_PROGRAM(name) \
+  REQUIRE(mpirepro::find_program(name), std::string(name) + " is not installed")
+/// Valgrind needs the C library's debug symbols, and ASan stops some libraries in MPI_Init.
+#define REQUIRE_TOOL(name) REQUIRE(runs_under(name), name " cannot run this MPI here")
+#define REQUIRE_MPI4PY()                                                   \
+  REQUIRE(shell("/usr/bin/python3 -c 'import mpi4py, numpy'").status == 0, \
+          "python3-mpi4py is not installed")
 
 namespace mpirepro::testing {
 
@@ -59,6 +66,8 @@ class OnMpi : public InFolder, public ::testing::WithParamInterface<const char*>
   std::string planting(const std::string& fault);
   /// As mpirepro names it: "MPICH 4.0.2".
   std::string version();
+  /// Whether a job that does nothing passes under "asan" or "valgrind".
+  bool runs_under(const std::string& tool);
 };
 
 /// Runs each test of an OnMpi suite once on each of these MPIs, as `Suite.Test/mpich`.
