@@ -3,6 +3,7 @@
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static int rank, size;
 
@@ -20,7 +21,9 @@ int main(int argc, char **argv) {
   int dims[1] = {size}, periods[1] = {0};
   MPI_Cart_create(MPI_COMM_WORLD, 1, dims, periods, 0, &c1_comm);
   int sendcounts[size], senddispls[size], sendtotal = 0;
-  MPI_Datatype sendtypes[size];
+  /* MPI may read `size` types of each array. The two spare ones are no valid handles. */
+  MPI_Datatype sendtypes[size + 2];
+  memset(sendtypes, 0x7f, sizeof sendtypes);
   for (int p = 0; p < size; p++) {
     sendcounts[p] = 1;
     senddispls[p] = sendtotal * 4;
@@ -29,7 +32,8 @@ int main(int argc, char **argv) {
   }
   int *sendbuf = malloc(sendtotal * sizeof(int)), recvcounts[size], recvdispls[size];
   int recvtotal = 0;
-  MPI_Datatype recvtypes[size];
+  MPI_Datatype recvtypes[size + 2];
+  memset(recvtypes, 0x7f, sizeof recvtypes);
   for (int p = 0; p < size; p++) {
     recvcounts[p] = 1;
     recvdispls[p] = recvtotal * 4;
