@@ -80,8 +80,6 @@ target_include_directories(mpirepro-watch SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(mpirepro-watch PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_link_libraries(mpirepro-yield PRIVATE ${CMAKE_DL_LIBS})
 target_link_libraries(mpirepro-note-files PRIVATE ${CMAKE_DL_LIBS})
-target_compile_options(mpirepro-note-files PRIVATE -fno-exceptions)
-target_link_options(mpirepro-note-files PRIVATE -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL)
 target_link_libraries(mpirepro_worker PUBLIC ${CMAKE_DL_LIBS})
 target_link_libraries(mpirepro-worker PRIVATE ${fmt_library} ${CMAKE_DL_LIBS})
 set(helpers mpirepro-job mpirepro-rank mpirepro-cleaner mpirepro-yield mpirepro-note-files
@@ -107,6 +105,8 @@ target_compile_options(mpirepro-watch PRIVATE -fno-exceptions -fno-rtti -fno-sem
 target_link_options(mpirepro-watch PRIVATE -static-libstdc++ -static-libgcc -Wl,--as-needed
                     -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/watch/exports.map)
 set_target_properties(mpirepro-watch PROPERTIES CXX_VISIBILITY_PRESET default)
+target_compile_options(mpirepro-note-files PRIVATE -fno-exceptions)
+target_link_options(mpirepro-note-files PRIVATE -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL)
 foreach(helper IN LISTS helpers)
   target_include_directories(${helper} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 endforeach()

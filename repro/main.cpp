@@ -92,7 +92,8 @@ int dispatch(int argc, char** argv) {
   Root app("Shrinks a large MPI failure to a small C program.", "mpirepro");
   app.set_version_flag("--version", "mpirepro " MPIREPRO_VERSION);
   app.require_subcommand(0, 1);
-  // A newer CLI11 would lay the examples out as a paragraph.
+  // A newer CLI11 would lay the examples out as a paragraph. Only a template, such as this
+  // lambda, can ask whether it has the switch.
   [](auto& formatter) {
     if constexpr (requires { formatter.enable_footer_formatting(false); })
       formatter.enable_footer_formatting(false);

@@ -37,8 +37,11 @@ Setup setup_on(const Installation& mpi, const Family& family, Setup setup) {
     // Without llvm-symbolizer, clang's ASan would give no lines.
     setup.env["ASAN_OPTIONS"].insert(0, "allow_addr2line=1:");
   }
-  if (!setup.cflags.empty())
-    setup.env.insert(family.asan_settings.begin(), family.asan_settings.end());
+  const bool is_under_asan = !setup.cflags.empty();
+  for (const auto& [name, value] : family.asan_settings) {
+    if (is_under_asan && environment_value(name.c_str()).empty())
+      setup.env.try_emplace(name, value);
+  }
   return setup;
 }
 

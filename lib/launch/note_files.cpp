@@ -1,7 +1,7 @@
 // A preload for the ranks of cases and reproducers. It notes the files that the MPI library makes
-// in /dev/shm, so that they can be removed. MPICH 5 keeps one until MPI_Finalize, so where a job
-// has no /dev/shm of its own, each failing launch would leave one. A user's program has watch's
-// preload.
+// by shm_open, so that they can be removed. MPICH 5 keeps one until MPI_Finalize, so where a job
+// has no /dev/shm of its own, each failing launch would leave one. For a user's program, watch's
+// preload does the same.
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -32,7 +32,11 @@ extern "C" [[gnu::visibility("default")]] int shm_open(const char* name, int ofl
   void* next = ::dlsym(RTLD_NEXT, "shm_open");
   // Before glibc 2.34 it is in librt, which a plugin may have loaded out of our sight.
   if (next == nullptr) next = ::dlsym(::dlopen("librt.so.1", RTLD_LAZY), "shm_open");
-  const int file = reinterpret_cast<decltype(&shm_open)>(next)(name, oflag, mode);
-  if (file >= 0 && (oflag & O_CREAT) != 0) note_in_record(name + std::strspn(name, "/"), file);
+  const auto real_open = reinterpret_cast<decltype(&shm_open)>(next);
+  if ((oflag & O_CREAT) == 0) return real_open(name, oflag, mode);
+  // A file that is there already may be another job's.
+  const int file = real_open(name, oflag | O_EXCL, mode);
+  if (file < 0) return real_open(name, oflag, mode);
+  note_in_record(name + std::strspn(name, "/"), file);
   return file;
 }

@@ -16,11 +16,11 @@ bool is_alive(const RankRecord& record) {
 }
 
 /// glibc aborts with the heap locked, and Open MPI's handler of that signal then waits for the lock
-/// for ever. So such a rank has failed once it has glibc's words in its output.
+/// for ever. So a rank has failed once its output has both glibc's words and the handler's.
 bool has_failed(const RankEvidence& rank) {
   if (rank.record.ended_badly()) return true;
   const auto is_glibcs = [](const Failure& printed) { return printed.is<symptom::HeapDamage>(); };
-  return !rank.output.empty() && find_failure(rank.output, is_glibcs);
+  return includes(rank.output, "Aborted") && find_failure(rank.output, is_glibcs);
 }
 
 /// Whether something outside the rank keeps it from running.

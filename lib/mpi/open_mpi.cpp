@@ -182,7 +182,8 @@ const Family& open_mpi_family() {
                   {"PRTE_MCA_hwloc_default_binding_policy", "none"}},
       .yield_settings = {{"OMPI_MCA_mpi_yield_when_idle", "1"}},
       .launcher_sets_yield = true,
-      // The patcher overwrites the start of mmap and its like. From gcc 14, ASan's are too short.
+      // The patcher overwrites the start of mmap and its like. From gcc 14, ASan's interceptors of
+      // those are too short for that.
       .asan_settings = {{"OMPI_MCA_memory", "^patcher"}},
       .window_folder_variables = {"OMPI_MCA_osc_rdma_backing_directory",
                                   "OMPI_MCA_osc_sm_backing_directory"},

@@ -83,7 +83,8 @@ inline bool still_exists(const RankRecord::SharedFile& file) {
   return !name.empty() && ::lstat(path.data(), &status) == 0 && status.st_ino == file.inode;
 }
 
-/// Notes a file that the library has made in /dev/shm, in the place of one that is gone.
+/// Notes a file that the library has made in /dev/shm, in the place of one that is gone, or else of
+/// the last.
 inline void note_shared_file(RankRecord& record, const char* name, int descriptor) {
   struct stat status = {};
   if (::fstat(descriptor, &status) != 0) return;

@@ -53,7 +53,7 @@ cat() { command cat "$@" >&2; }
 TEST_F(Manual, TheReadmesCommandsWork) {
   const std::string mpi = parse_traits(description_of(find_mpi(""))).version;
   REQUIRE(mpi == "Open MPI 4.1.4" || mpi == "MPICH 4.0.2",
-          "the README meets a bug that " + mpi + " lacks");
+          "the README meets a bug that " + mpi + " is not known to have");
   const Outcome outcome = run_blocks("README.md", "## Use");
   EXPECT_TRUE(includes(finding("run/finding")["known"].dump(), "max-u")) << outcome;
   EXPECT_EQ(outcome.out, "doctor:0 watch:1 keep:0 new:0 run:1 shrink:0 ") << outcome;

@@ -165,14 +165,17 @@ TEST_P(Running, NothingOutlivesAJobHoweverItEnds) {
   }
 }
 
-TEST_P(Running, WithoutNamespacesACrashLeavesNoFileOfTheLibrarys) {
+// TearDown sees to it that the library's files are gone.
+TEST_P(Running, WithoutNamespacesACrashLeavesOnlyTheFilesOfOthers) {
   write_case("c.mpir", 2, "barrier world");
+  const std::string foreign = fmt::format("/run_test.{}", ::getpid());
+  write_file("/dev/shm" + foreign, "");
   const Outcome run = shell(
-      fmt::format("mpicc.{1} -shared -fPIC -o shared_file.so {0} -lrt && "
+      fmt::format("mpicc.{1} -shared -fPIC -o shared_file.so {0} -lrt && FOREIGN_FILE={2} "
                   "MPIREPRO_NO_NAMESPACES=1 mpirepro run c.mpir --preload shared_file.so --mpi {1}",
-                  shell_quote(TESTS_FOLDER "/support/shared_file.c"), mpi()));
+                  shell_quote(TESTS_FOLDER "/support/shared_file.c"), mpi(), foreign));
   EXPECT_TRUE(run.status == 1 && includes(run.out, "SIGSEGV")) << run;
-  EXPECT_FALSE(includes(shell("ls /dev/shm").out, "stand_in"));
+  EXPECT_TRUE(fs::remove("/dev/shm" + foreign));
 }
 
 TEST_P(Running, ALauncherThatCannotBeForkedIsNamedAndNoOtherProcessIsSignalled) {

@@ -29,10 +29,10 @@ TEST(Watchdog, DoesNotWaitOutAReproducerThatIsStuckInGlibcsAbort) {
   const Job job{.ranks = 1, .kind = JobKind::reproducer, .stall_seconds = 100};
   std::vector<RankEvidence> ranks = {{{.rank = 0}}};
   Watchdog watchdog{Launcher{}};
-  ranks[0].output = "a warning about free memory\n";
+  ranks[0].output = "double free or corruption (!prev)\n";
   EXPECT_EQ(watchdog.look(job, ranks, 1), std::nullopt);
   EXPECT_EQ(watchdog.look(job, ranks, 5), std::nullopt);
-  ranks[0].output += "double free or corruption (!prev)\n";
+  ranks[0].output += "[host:1] Signal: Aborted (6)\n";
   EXPECT_EQ(watchdog.look(job, ranks, 6), std::nullopt);
   EXPECT_EQ(watchdog.look(job, ranks, 9), Evidence::Ending::cut_short);
 }
