@@ -55,9 +55,10 @@ set(helper_folder lib/mpirepro)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 enable_testing()
-add_subdirectory(lib rooms)
+# make starts them in this order. With the longest first, no core is left idle at the end.
 add_subdirectory(fuzz)
 add_subdirectory(repro)
+add_subdirectory(lib rooms)
 add_subdirectory(package)
 if(MPIREPRO_BENCH)
   add_subdirectory(bench)

@@ -37,6 +37,7 @@ mpi_headers+=("-I$generated")
 tidy examples/workload/*.cpp -- -std=c++20
 tidy lib/worker/*.c lib/finding/suite/{probe,check.d/start}.c tests/{faults,faults/small_mpi/src/mpid,pursuit,record,support,watch}/*.c examples/*.c bench/ranks/*.c \
   -- -std=c99 -Ilib/worker "${mpi_headers[@]}"
+tidy lib/finding/suite/check.d/note.c -- -std=c99 -Ilib/launch
 # Each MPI names its functions' parameters in its own way.
 tidy lib/watch/wrappers/*.c bench/ranks/stopwatch.c tests/watch/collectives.c \
   --checks=-readability-inconsistent-declaration-parameter-name \

@@ -126,15 +126,10 @@ void keep_one_algorithm(Case& c, const Grammar& grammar) {
 }
 
 void replace_lacking_types(Step& step, const Grammar& grammar) {
-  const auto replace = [&](std::string& name) {
+  each_name_or_member(step, [&](std::string& name) {
     const Element* type = find_predefined_type(name);
     if (type != nullptr && !grammar.has(*type)) name = "int";
-  };
-  each_name_used(step, replace);
-  if (!step.is("struct")) return;
-  std::vector<std::string> members = step.words("members");
-  std::ranges::for_each(members, replace);
-  step.set_words("members", members);
+  });
 }
 
 void replace_lacking_calls(Step& step, const Grammar& grammar) {

@@ -116,7 +116,7 @@ void Publisher::write_new(KnownBug& known, const Finding& finding, const Shrunk&
   const ScratchFolder scratch(folders_.root);
   const fs::path draft = scratch.path() / "finding";
   make_folder(draft);
-  Document found = Document::parse(write_finding(writer_into(draft), finding, testbed_.fresh));
+  Document found = parse_document(write_finding(writer_into(draft), finding, testbed_.fresh));
   if (awaits_survey) found[awaits_survey_key] = digest_of_finding(draft);
   if (awaits_survey && shrunk.stopped) found[stopped_key] = true;
   write_document(draft / "finding.json", found);
@@ -192,7 +192,7 @@ void Publisher::rewrite(const fs::path& folder, const Finding& finding) {
       const std::string kept = name == "report.md" ? report.substr(start_of_list(report)) : "";
       if (name != "finding.json") write_file(folder / name, std::string(text) + kept, executable);
     };
-    found.update(Document::parse(write_finding(write, finding, testbed_.fresh)));
+    found.update(parse_document(write_finding(write, finding, testbed_.fresh)));
   } else {
     const fs::path beside = unused_name(folder, "surveyed");
     make_folder(beside);

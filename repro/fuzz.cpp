@@ -9,6 +9,7 @@
 #include "fuzz/selection.h"
 #include "fuzz_text.h"
 #include "reporter.h"
+#include "support/pattern.h"
 #include "support/text.h"
 
 namespace mpirepro::cli {
@@ -17,7 +18,7 @@ namespace {
 /// From "1-4,7", largest first: most bugs that show on few ranks show on more too.
 std::vector<int> read_sizes(const std::string& text) {
   constexpr int most_ranks = 1024;
-  static const std::regex range(R"(\s*(\d{1,9})(?:\s*(?:-|\.\.)\s*(\d{1,9}))?\s*)");
+  static const std::regex range = pattern_of(R"(\s*(\d{1,9})(?:\s*(?:-|\.\.)\s*(\d{1,9}))?\s*)");
   std::set<int> sizes;
   for (const std::string& part : split(text, ",")) {
     std::smatch match;

@@ -19,8 +19,9 @@ mpicc.mpich -shared -fPIC -gdwarf-4 -o build/quickstart/faults.so tests/faults/f
 cd build/quickstart
 
 printf '\nThe fault is planted, not real: a preload makes MPI_Allgather overrun a buffer in the\n'
-printf "library's own heap, where no canary can see it.\n"
+printf "library's own heap, where no canary can see it. The heap probe can.\n"
 show mpirepro new hub-spoke --ranks 150 -o big.mpir
-show mpirepro shrink big.mpir --out finding --mpi mpich --preload faults.so --env PLANTED_FAULT=heap-overrun
+show mpirepro shrink big.mpir --out finding --mpi mpich --heap-probe \
+  --preload faults.so --env PLANTED_FAULT=heap-overrun
 show cat finding/repro.c
 printf '\nThe finding is in build/quickstart/finding, and the command is build/bin/mpirepro.\n'

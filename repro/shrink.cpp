@@ -49,7 +49,7 @@ struct ShrinkOptions {
 
 Status show_finding(const CLI::App& command, const std::string& json, const std::string& text,
                     Reporter& reporter) {
-  Json object = Json::parse(json);
+  Json object = parse_document(json);
   reporter.monitor.now.findings = 1;
   reporter.finish(object["complete"] == true ? "the finding is written"
                                              : "the budget is spent, and the finding is written",

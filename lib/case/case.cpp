@@ -136,6 +136,14 @@ void each_name_used(Step& step, const std::function<void(std::string&)>& use) {
   }
 }
 
+void each_name_or_member(Step& step, const std::function<void(std::string&)>& use) {
+  each_name_used(step, use);
+  if (!step.is("struct")) return;
+  std::vector<std::string> members = step.words("members");
+  for (std::string& member : members) use(member);
+  step.set_words("members", members);
+}
+
 std::string algorithm_family(const Step& step) {
   return (step.args.contains("mode") ? "i" : "") + std::string(step.op->name);
 }

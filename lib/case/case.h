@@ -95,6 +95,10 @@ void erase_steps(Case& c, const std::function<bool(const Step&, int)>& unwanted)
 /// Calls `use` with each name of an object that the step uses, which `use` may change.
 void each_name_used(Step& step, const std::function<void(std::string&)>& use);
 
+/// The same, and with each member of a struct. So `use` sees every predefined type that the step
+/// names.
+void each_name_or_member(Step& step, const std::function<void(std::string&)>& use);
+
 /// What a library calls the collective when it chooses an algorithm for it: "bcast", "ibcast".
 std::string algorithm_family(const Step& step);
 

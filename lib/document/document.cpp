@@ -11,6 +11,18 @@ std::string text_of(const Document& document) {
   return document.dump(2, ' ', false, Document::error_handler_t::replace) + "\n";
 }
 
+std::string line_of(const Document& document) {
+  return document.dump(-1, ' ', false, Document::error_handler_t::replace) + "\n";
+}
+
+Document parse_document(std::string_view text) { return Document::parse(text); }
+
+Document parse_or_null(std::string_view text) {
+  Document parsed = Document::parse(text, nullptr, false);
+  if (parsed.is_discarded()) return nullptr;
+  return parsed;
+}
+
 void write_document(const fs::path& path, const Document& document) {
   write_file(path, text_of(document));
 }
@@ -24,7 +36,8 @@ Document read_document(const fs::path& path, int format,
         fmt::format("{} nests deeper than {} levels", path.string(), deepest));
   };
   try {
-    auto found = Document::parse(normalise_text(read_file(path, limits::file_bytes)), refuse_depth);
+    const std::string text = normalise_text(read_file(path, limits::file_bytes));
+    auto found = Document::parse(std::string_view(text), refuse_depth);
     if (found.at("format") != format) {
       throw std::invalid_argument(fmt::format("{} has format {}; this mpirepro reads format {}",
                                               path.string(), found.at("format").dump(), format));

@@ -3,21 +3,16 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
+#include "document/document.h"
 #include "failure/stored.h"
 #include "support/text.h"
 
 namespace mpirepro {
 namespace {
 
-using Entry = nlohmann::ordered_json;
+using Entry = Document;
 
 constexpr int journal_format = 2;
-
-std::string line_of(const Entry& entry) {
-  return entry.dump(-1, ' ', false, Entry::error_handler_t::replace) + "\n";
-}
 
 bool is_header(const Entry& entry) {
   return entry.is_object() && entry.contains("format") && entry.contains("input");
@@ -37,8 +32,7 @@ bool is_journal(const fs::path& path) {
   constexpr std::string_view opening = R"({"format":)";
   const std::string start = trim(read_file(path, longest_header));
   // A full disk may have torn the header itself.
-  return is_header(Entry::parse(first_lines(start, 1), nullptr, false)) ||
-         opening.starts_with(start) ||
+  return is_header(parse_or_null(first_lines(start, 1))) || opening.starts_with(start) ||
          (start.starts_with(opening) && !includes(first_lines(start, 1), "}"));
 }
 
@@ -54,7 +48,7 @@ Journal::Journal(fs::path path, const Input& input)
   const std::string text = read_file(path_);
   Entry header;
   for (const std::string& line : split(text, "\r\n")) {
-    const Entry entry = Entry::parse(line, nullptr, false);
+    const Entry entry = parse_or_null(line);
     if (is_header(entry)) {
       header = entry;
       earlier_.clear();

@@ -1,7 +1,5 @@
 #include "exec/rank_files.h"
 
-#include <regex>
-
 #include "trace/folder.h"
 
 namespace mpirepro {
@@ -22,13 +20,12 @@ std::optional<std::string> opening_of(const fs::path& file) {
 }  // namespace
 
 std::vector<RankFile> rank_files_in(const fs::path& folder) {
-  static const std::regex rank_and_process(R"(rank-\d+-\d+)");
   std::vector<RankFile> files;
   for (const fs::path& file : trace::traces_in(folder))
     files.push_back({file, trace::is_as_written(file)});
   for (const fs::path& file : files_in(folder, ".script")) {
     const std::optional<std::string> opening = opening_of(file);
-    const bool is_named = std::regex_match(file.stem().string(), rank_and_process);
+    const bool is_named = trace::is_named_for_a_rank(file);
     const bool is_script = opening == script_opening;
     // A rank that is killed as it starts leaves a file that is empty, or holds only zeros.
     const bool is_blank = opening && opening->find_first_not_of('\0') == std::string::npos;

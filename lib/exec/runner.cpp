@@ -40,13 +40,6 @@ std::string value_in(const Job& job, const std::string& name) {
   return job.env.contains(name) ? job.env.at(name) : inherited_value(job, name);
 }
 
-/// A default gives way to a value in the job or in the user's environment.
-void add_defaults(Job& job, const Variables& defaults) {
-  for (const auto& [name, value] : defaults) {
-    if (environment_value(name.c_str()).empty()) job.env.try_emplace(name, value);
-  }
-}
-
 /// Ahead of every other preload, which might go straight to PMPI.
 void preload_first(Job& job, const fs::path& library) {
   const std::string others = value_in(job, preload_variable);
@@ -233,8 +226,8 @@ Job Runner::bare_job(int ranks, int ranks_per_node, const Setup& wanted,
     job.command.push_back("--suppressions=" + valgrind_suppressions().string());
   }
   // UCX's backtrace takes seconds, and only a report needs one.
-  if (conditions.patience != Patience::full) add_defaults(job, {{"UCX_HANDLE_ERRORS", "none"}});
-  if (conditions.quick_start) add_defaults(job, quick_start_settings(platform().traits));
+  if (conditions.patience != Patience::full) add_defaults(job.env, {{"UCX_HANDLE_ERRORS", "none"}});
+  if (conditions.quick_start) add_defaults(job.env, quick_start_settings(platform().traits));
   return job;
 }
 
@@ -292,7 +285,7 @@ Job Runner::job_for(const Command& command, const Conditions& conditions, const 
     for (const auto& [name, value] : command.check->settings) job.env[name] = value;
   }
   // What Python has printed would else be lost when the job is ended.
-  add_defaults(job, {{"PYTHONUNBUFFERED", "1"}});
+  add_defaults(job.env, {{"PYTHONUNBUFFERED", "1"}});
   preload_first(job, loadable_name(watch_preload_for(mpi_), folder));
   return job;
 }
@@ -326,10 +319,10 @@ std::unique_ptr<RunningJob> Runner::start(const Site& site, Job job, const Setup
   const bool must_set_yield =
       family.launcher_sets_yield ? site.is_remote() || job.has_company : may_yield;
   if (is_crowded && must_set_yield) {
-    add_defaults(job, family.yield_settings);
+    add_defaults(job.env, family.yield_settings);
     if (family.needs_yield_preload) job.preloads.push_back(installed_file("libmpirepro-yield.so"));
   }
-  if (is_crowded || job.has_company) add_defaults(job, family.crowding_settings);
+  if (is_crowded || job.has_company) add_defaults(job.env, family.crowding_settings);
   Launcher launcher = site.launcher(job, mpi_.launcher);
   launcher.env = launcher_defaults();
   launcher.env.merge(mpi_.program_env());

@@ -38,10 +38,7 @@ Setup setup_on(const Installation& mpi, const Family& family, Setup setup) {
     setup.env["ASAN_OPTIONS"].insert(0, "allow_addr2line=1:");
   }
   const bool is_under_asan = !setup.cflags.empty();
-  for (const auto& [name, value] : family.asan_settings) {
-    if (is_under_asan && environment_value(name.c_str()).empty())
-      setup.env.try_emplace(name, value);
-  }
+  if (is_under_asan) add_defaults(setup.env, family.asan_settings);
   return setup;
 }
 

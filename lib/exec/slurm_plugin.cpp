@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <regex>
 
+#include "support/pattern.h"
 #include "support/text.h"
 
 namespace mpirepro {
@@ -20,7 +21,7 @@ constexpr double seconds_for_an_answer = 20;
 
 std::string plugin_of_site() {
   if (std::string named = environment_value("SLURM_MPI_TYPE"); !named.empty()) return named;
-  static const std::regex line(R"(\nMpiDefault *= *(\w+))");
+  static const std::regex line = pattern_of(R"(\nMpiDefault *= *(\w+))");
   const std::string config =
       capture({"scontrol", "show", "config"}, {}, seconds_for_an_answer).output;
   std::smatch match;
@@ -29,7 +30,7 @@ std::string plugin_of_site() {
 
 Arguments listed_plugins(std::string_view listing) {
   // Slurm before 22.05 begins each line with "srun: ". Headings have several words.
-  static const std::regex form(R"((?:srun:)?\s*([a-z]\w*)\s*)");
+  static const std::regex form = pattern_of(R"((?:srun:)?\s*([a-z]\w*)\s*)");
   Arguments plugins;
   for (const std::string& line : split(listing, "\n")) {
     if (std::smatch match; std::regex_match(line, match, form)) plugins.push_back(match[1]);

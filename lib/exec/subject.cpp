@@ -7,6 +7,7 @@
 
 #include "case/text.h"
 #include "support/overloaded.h"
+#include "support/pattern.h"
 #include "support/text.h"
 
 namespace mpirepro {
@@ -62,7 +63,7 @@ std::string identity_of(const Subject& subject) {
 std::function<bool(std::string_view)> output_reader(const Command& command) {
   if (command.fails_with.empty() && !command.on_output) return {};
   try {
-    return [command, pattern = std::regex(command.fails_with)](std::string_view line) {
+    return [command, pattern = pattern_of(command.fails_with)](std::string_view line) {
       if (command.on_output) command.on_output(line);
       line = line.substr(0, line.find_last_not_of("\r\n") + 1);
       return !command.fails_with.empty() && std::regex_search(line.begin(), line.end(), pattern);

@@ -4,14 +4,16 @@
 
 #include <regex>
 
+#include "support/pattern.h"
 #include "support/text.h"
 
 namespace mpirepro {
 
 Budget parse_budget(const std::string& text) {
-  static const std::regex amount(R"((\d{1,12}(?:\.\d{1,9})?) ?(|s|sec|m|min|h|rs|rank-seconds?))");
+  static const std::regex amount =
+      pattern_of(R"((\d{1,12}(?:\.\d{1,9})?) ?(|s|sec|m|min|h|rs|rank-seconds?))");
   // As Slurm reads a time with colons.
-  static const std::regex clock(R"((?:(\d{1,4}):)?(\d{1,4}):(\d\d))");
+  static const std::regex clock = pattern_of(R"((?:(\d{1,4}):)?(\d{1,4}):(\d\d))");
   const std::string clean = lower_case(trim(text)).substr(0, 100);
   std::smatch match;
   Budget budget;

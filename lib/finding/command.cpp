@@ -9,6 +9,7 @@
 #include "finding/folder.h"
 #include "finding/report.h"
 #include "finding/script.h"
+#include "support/pattern.h"
 #include "support/text.h"
 
 namespace mpirepro {
@@ -226,7 +227,8 @@ class CommandShrink {
 }  // namespace
 
 Range parse_range(const std::string& text) {
-  static const std::regex form(R"(([A-Za-z_][\w-]{0,99})=(-?\d{1,18})\.\.(-?\d{1,18}))");
+  static const std::regex form =
+      pattern_of(R"(([A-Za-z_][\w-]{0,99})=(-?\d{1,18})\.\.(-?\d{1,18}))");
   std::smatch match;
   if (text.size() > 200 || !std::regex_match(text, match, form))
     throw std::invalid_argument(

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "support/pattern.h"
 #include "support/text.h"
 
 namespace mpirepro {
@@ -24,7 +25,7 @@ std::string owner_of(const Platform& platform, const std::string& input) {
 
 /// `owner_of` as journals of format 1 have it. Those resume only while this stays the same.
 std::string owner_in_format_1(const Platform& platform, const std::string& input) {
-  static const std::regex setting(
+  static const std::regex setting = pattern_of(
       R"((?!MPICH_CC$|MPICH_CXX$)(OMPI_MCA|PMIX_MCA|PRTE_MCA|MPIR_CVAR|MPICH|MV2|MVP|I_MPI|UCX|FI)_\w*)");
   std::string text =
       fmt::format("{}{}\n{}\n", input, platform.mpi.library.string(), platform.traits.full_version);

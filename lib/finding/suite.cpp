@@ -8,6 +8,7 @@
 #include "failure/stored.h"
 #include "finding/finding.h"
 #include "finding/script.h"
+#include "support/pattern.h"
 #include "support/process.h"
 #include "support/text.h"
 
@@ -79,7 +80,7 @@ Keepable read_summary(const fs::path& folder) {
                                           found.at("kind").get<std::string>());
     // A test that wrongly reports a fix is a nuisance. So it gets enough launches to miss the
     // failure only once in 10,000 runs, even at 0.7 of the measured rate.
-    return {recipe, std::regex_replace(lower_case(words), std::regex("[^a-z0-9]+"), "-"),
+    return {recipe, std::regex_replace(lower_case(words), pattern_of("[^a-z0-9]+"), "-"),
             found.at("mpi"), trials_to_trust(0.7 * rate, 1e-4),
             trim(first_lines(failure_of_repro(found, folder), 1))};
   } catch (const Document::exception& error) {
@@ -133,7 +134,8 @@ std::vector<fs::path> add_reported_failures(const fs::path& suite) {
       without_failure.push_back(test);
       continue;
     }
-    static const std::regex opening(R"(\nOn \d+ rank.{0,40}? with (.{1,100}), the program below)");
+    static const std::regex opening =
+        pattern_of(R"(\nOn \d+ rank.{0,40}? with (.{1,100}), the program below)");
     const std::string report = normalise_text(read_file(test / "report.md"));
     std::smatch found_on;
     std::regex_search(report, found_on, opening);
@@ -148,7 +150,7 @@ std::vector<fs::path> add_reported_failures(const fs::path& suite) {
 Arguments affected_versions(const fs::path& test) { return list_entries(test / "affected.txt"); }
 
 std::vector<Failure> known_failures(const fs::path& test) {
-  static const std::regex form(R"((?:\[[^\]]*\] *)?([a-z-]+)(?: in (\S+))?: (.*))");
+  static const std::regex form = pattern_of(R"((?:\[[^\]]*\] *)?([a-z-]+)(?: in (\S+))?: (.*))");
   std::vector<Failure> failures;
   for (const std::string& line : list_entries(test / known_failure_file)) {
     std::smatch match;
@@ -178,7 +180,7 @@ Kept keep_finding(const fs::path& finding, const fs::path& suite, std::string na
     name = holds_another(suite / summary.name)
                ? summary.name + "-" + digest(code + script).substr(0, 6)
                : summary.name;
-  if (!std::regex_match(name, std::regex("[A-Za-z0-9][A-Za-z0-9_-]{0,99}"))) {
+  if (!std::regex_match(name, pattern_of("[A-Za-z0-9][A-Za-z0-9_-]{0,99}"))) {
     throw std::invalid_argument(
         fmt::format("'{}' cannot name a test; use letters, digits, '-' and '_'", name));
   }

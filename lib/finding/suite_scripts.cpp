@@ -9,6 +9,7 @@
 #include <regex>
 
 #include "case/line_reader.h"
+#include "support/pattern.h"
 #include "support/text.h"
 
 namespace mpirepro {
@@ -17,10 +18,18 @@ namespace {
 constexpr int suite_format = 2;
 
 /// Each comes after those that it uses, so an interrupted update leaves a suite that works.
-constexpr std::array suite_scripts = {
-    "check.d/compile.sh", "check.d/launch.sh",    "check.d/rank.sh", "check.d/same.awk",
-    "check.d/start.c",    "check.d/symptoms.awk", "probe.c",         "yield.c",
-    "check.sh",           "CMakeLists.txt"};
+constexpr std::array suite_scripts = {"check.d/shm_open.h",
+                                      "check.d/note.c",
+                                      "check.d/compile.sh",
+                                      "check.d/launch.sh",
+                                      "check.d/rank.sh",
+                                      "check.d/same.awk",
+                                      "check.d/start.c",
+                                      "check.d/symptoms.awk",
+                                      "probe.c",
+                                      "yield.c",
+                                      "check.sh",
+                                      "CMakeLists.txt"};
 
 constexpr const char* digests_file = "check.d/digests.txt";
 constexpr std::string_view digests_preamble =
@@ -47,7 +56,7 @@ std::string digest_line(const std::string& name, const std::string& text) {
 
 /// The format that the folder's CMakeLists.txt states, or 0 if the folder is no suite.
 int format_of_suite(const fs::path& suite) {
-  static const std::regex marker(R"(# MPI regression suite, format (\d{1,6})\.)");
+  static const std::regex marker = pattern_of(R"(# MPI regression suite, format (\d{1,6})\.)");
   const std::string lists = text_if_any(suite / "CMakeLists.txt");
   std::smatch match;
   return std::regex_search(lists, match, marker) ? std::stoi(match[1]) : 0;

@@ -144,8 +144,10 @@ bool RunningJob::is_over(double seconds) {
   const double longest_gap = seconds + 2;
   const double now = clock_.seconds();
   watched_seconds_ += std::min(now - std::exchange(last_look_, now), longest_gap);
-  // A worker's record says how it fails, and a user's program may print anything.
-  const bool with_output = job_.kind == JobKind::reproducer;
+  // A worker's record says how it fails, and a user's program may print anything. A reproducer's
+  // output matters only if a rank is stuck in its abort, so once a second is often enough.
+  const bool with_output = job_.kind == JobKind::reproducer && now - output_read_at_ >= 1;
+  if (with_output) output_read_at_ = now;
   const auto ending =
       watchdog_.look(job_, read_ranks(folder_, !is_remote_, with_output), watched_seconds_);
   if (ending) ending_ = *ending;

@@ -30,7 +30,7 @@ class RunningJob {
   fs::path folder_;
   bool is_remote_;
   Stopwatch clock_;
-  double last_look_ = 0, watched_seconds_ = 0;
+  double last_look_ = 0, watched_seconds_ = 0, output_read_at_ = 0;
   Watchdog watchdog_;
   InputFeed input_;
   std::optional<Child> child_;

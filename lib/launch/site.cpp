@@ -8,6 +8,7 @@
 #include <numeric>
 #include <regex>
 
+#include "support/pattern.h"
 #include "support/text.h"
 
 namespace mpirepro {
@@ -49,7 +50,7 @@ Allocation read_allocation() {
 }  // namespace
 
 std::vector<int> parse_cpus_per_node(std::string_view text) {
-  static const std::regex run(R"((\d{1,4})(?:\(x(\d{1,5})\))?)");
+  static const std::regex run = pattern_of(R"((\d{1,4})(?:\(x(\d{1,5})\))?)");
   std::vector<int> cpus;
   for (const std::string& part : split(text, ",")) {
     std::smatch match;
@@ -88,7 +89,7 @@ Site::Site(const std::string& choice, const std::string& arguments)
     template_ = split_words(choice);
     if (template_.back() == "{command}") template_.pop_back();
     for (const std::string& word : filled_template(1, 1)) {
-      if (std::regex_search(word, std::regex(R"((^|[^$])\{[a-z_]+\})"))) {
+      if (std::regex_search(word, pattern_of(R"((^|[^$])\{[a-z_]+\})"))) {
         throw std::invalid_argument(
             fmt::format("--launcher: cannot fill in {}; there are {{ranks}}, {{nodes}}, "
                         "{{ranks_per_node}} and, last, {{command}}",

@@ -95,11 +95,12 @@ fs::path worker_for(const Installation& mpi, const Arguments& flags) {
 fs::path watch_preload_for(const Installation& mpi) {
   const fs::path core = installed_file("libmpirepro-watch.so");
   // The preload defines all of MPI itself, so the linker would not think that it needs the library.
-  return built(mpi, "watch-{}.so",
-               {"watch/wrappers/functions.c", "watch/wrappers/library.c", "watch/wrappers/errors.c",
-                "watch/wrappers/system.c", "watch/wrappers/errors.h", "watch/core.h"},
-               {"-std=c99", "-D_GNU_SOURCE", "-O1", "-fno-plt", "-fno-stack-protector", "-shared",
-                "-fPIC", "-I" + core.parent_path().string(), core, "-ldl", "-Wl,--no-as-needed"});
+  return built(
+      mpi, "watch-{}.so",
+      {"watch/wrappers/functions.c", "watch/wrappers/library.c", "watch/wrappers/errors.c",
+       "watch/wrappers/system.c", "watch/wrappers/errors.h", "watch/core.h", "launch/shm_open.h"},
+      {"-std=c99", "-D_GNU_SOURCE", "-O1", "-fno-plt", "-fno-stack-protector", "-shared", "-fPIC",
+       "-I" + core.parent_path().string(), core, "-ldl", "-Wl,--no-as-needed"});
 }
 
 std::string describe_afresh(const Installation& mpi, Variables env) {

@@ -4,6 +4,7 @@
 
 #include "mpi/family.h"
 #include "mpi/mpich_vendors.h"
+#include "support/pattern.h"
 #include "support/text.h"
 
 namespace mpirepro {
@@ -17,7 +18,7 @@ using Part = ComponentSwitch::Part;
 constexpr const char* device_collectives = "MPIR_CVAR_DEVICE_COLLECTIVES";
 
 std::optional<std::string> algorithm_variable(const std::string& name) {
-  static const std::regex of_one(
+  static const std::regex of_one = pattern_of(
       R"((?:MPIR_CVAR|MPIR_PARAM|MPICH|MVP|MV2)_(\w+?)(?:_POSIX|_OFI)?_(?:INTRA|INTER|COLLECTIVE)_ALGORITHM|I_MPI_ADJUST_(\w+)|MV2_(?:INTER_|INTRA_|(?=ALLTOALL))(\w+)_TUNING)");
   if (name.ends_with("_TUNING_JSON_FILE")) return "";
   std::smatch match;
@@ -36,7 +37,7 @@ bool is_forcing(const std::string& name, const Variables& env) {
 
 /// Some builds of MPICH 4.0 have lost the line ends, so each name is glued to the word before it.
 Arguments lines_of(const std::string& description) {
-  static const std::regex glued(
+  static const std::regex glued = pattern_of(
       R"( (\w*\)|algorithms\.|algorithms(?=sched_)|algorithm|Tree|Allgather|collectives|primitives|phase|receives|allreduce|barrier|bcast|reduce)([a-z][a-z0-9_]* +- ))");
   return split(
       includes(description, "|") ? description : std::regex_replace(description, glued, " $1|$2"),
@@ -44,8 +45,8 @@ Arguments lines_of(const std::string& description) {
 }
 
 void read_variable(const ControlVariable& variable, Traits& traits) {
-  static const std::regex pattern("MPIR_CVAR_(\\w+?)(_POSIX|_OFI)?_INTRA_ALGORITHM");
-  static const std::regex choice(R"(^([a-z][a-z0-9_]*) +- )");
+  static const std::regex pattern = pattern_of("MPIR_CVAR_(\\w+?)(_POSIX|_OFI)?_INTRA_ALGORITHM");
+  static const std::regex choice = pattern_of(R"(^([a-z][a-z0-9_]*) +- )");
   if (variable.name == "MPIR_CVAR_NOLOCAL" || variable.name == "MPIR_CVAR_CH3_NOLOCAL")
     traits.switches.push_back({Part::transport, {{variable.name, "1"}}});
   if (variable.name == device_collectives)
@@ -134,7 +135,7 @@ const Family& mpich_family() {
       .algorithm_variable = mpich::algorithm_variable,
       .is_forcing = mpich::is_forcing,
       .read_variables = mpich::read_variables,
-      .threshold = std::regex(
+      .threshold = pattern_of(
           R"(MPIR_CVAR_(?:I?(BCAST|ALLGATHER|ALLTOALL|ALLREDUCE|REDUCE|GATHER|SCATTER)\w*_(?:MSG|PIPELINE)\w*_SIZE|\w*(?:EAGER\w*_SIZE|_THRESHOLD|CELL_SIZE|PACK_BUFFER_SIZE|DATA_SIZE|MSG_SIZE)))"),
       .take_writes = mpich::take_writes,
       .quick_start = [](const Traits&) { return Variables(); },
@@ -163,12 +164,12 @@ const Family& mpich_family() {
 
       .fatal_messages =
           {{error, "Fatal error in",
-            std::regex(R"(Fatal error in (?:internal_|P?MPI_)(\w+): ([^,]*))"), "MPI_$1", "$2"},
+            pattern_of(R"(Fatal error in (?:internal_|P?MPI_)(\w+): ([^,]*))"), "MPI_$1", "$2"},
            {assertion, "Assertion failed in file",
-            std::regex(R"(Assertion failed in file (?:\./)?(\S*/)?(\S+) at line (\d+))"), "", "$2",
+            pattern_of(R"(Assertion failed in file (?:\./)?(\S*/)?(\S+) at line (\d+))"), "", "$2",
             "$1$2:$3"},
-           {abort, "called MPI_Abort", std::regex("application called MPI_Abort"), "", ""}},
-      .abort_code = std::regex(R"(called MPI_Abort\([^,]*, (-?\d{1,9})\))"),
+           {abort, "called MPI_Abort", pattern_of("application called MPI_Abort"), "", ""}},
+      .abort_code = pattern_of(R"(called MPI_Abort\([^,]*, (-?\d{1,9})\))"),
       .init_failures = {"Fatal error in internal_Init", "Fatal error in PMPI_Init"},
       .error_class = mpich::error_class,
   };

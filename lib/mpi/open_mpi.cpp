@@ -1,6 +1,7 @@
 // All that mpirepro knows of Open MPI.
 #include "mpi/family.h"
 #include "mpi/traits.h"
+#include "support/pattern.h"
 #include "support/text.h"
 
 namespace mpirepro {
@@ -22,7 +23,7 @@ bool is_on(const std::string& value) {
 }
 
 std::optional<std::string> algorithm_variable(const std::string& name) {
-  static const std::regex pattern("OMPI_MCA_coll_[a-z]+_(\\w+)_algorithm");
+  static const std::regex pattern = pattern_of("OMPI_MCA_coll_[a-z]+_(\\w+)_algorithm");
   if (name == "OMPI_MCA_coll_tuned_dynamic_rules_filename") return "";
   std::smatch match;
   if (!name.ends_with("_algorithm") || !std::regex_match(name, match, pattern)) return std::nullopt;
@@ -35,8 +36,8 @@ bool is_forcing(const std::string& name, const Variables& env) {
 }
 
 void add_algorithms(const ControlVariable& variable, Traits& traits) {
-  static const std::regex pattern("coll_(tuned|libnbc)_(\\w+)_algorithm");
-  static const std::regex number(R"([1-9]\d{0,8})");
+  static const std::regex pattern = pattern_of("coll_(tuned|libnbc)_(\\w+)_algorithm");
+  static const std::regex number = pattern_of(R"([1-9]\d{0,8})");
   std::smatch match;
   if (!std::regex_match(variable.name, match, pattern)) return;
   const std::string name = mca_prefix + variable.name;
@@ -51,7 +52,7 @@ void add_algorithms(const ControlVariable& variable, Traits& traits) {
 }
 
 void add_components(const std::vector<ControlVariable>& variables, Traits& traits) {
-  static const std::regex pattern("(coll|op|osc|btl)_(\\w+)_major_version");
+  static const std::regex pattern = pattern_of("(coll|op|osc|btl)_(\\w+)_major_version");
   const auto any_variable = [&](const std::string& prefix, const auto& test) {
     return std::any_of(variables.begin(), variables.end(), [&](const ControlVariable& v) {
       return v.name.starts_with(prefix) && test(v);
@@ -120,7 +121,7 @@ Variables quick_start(const Traits& traits) {
 
 /// A line is "name = value" or "--mca name value". Of two with one name, the later holds.
 std::vector<FileLine> read_file_lines(std::string_view text) {
-  static const std::regex start(R"(^(?:(\w+)\s*=|--?mca\s+(\w+)\s)\s*)");
+  static const std::regex start = pattern_of(R"(^(?:(\w+)\s*=|--?mca\s+(\w+)\s)\s*)");
   std::vector<FileLine> lines;
   for (const std::string& raw : split(text, "\r\n")) {
     const std::string line = trim(raw);
@@ -153,7 +154,7 @@ const Family& open_mpi_family() {
       .algorithm_variable = open_mpi::algorithm_variable,
       .is_forcing = open_mpi::is_forcing,
       .read_variables = open_mpi::read_variables,
-      .threshold = std::regex(
+      .threshold = pattern_of(
           R"(coll_tuned_([a-z]+)_\w+_msg|btl_(?:self|vader|sm|tcp)_(?:\w*eager_limit|max_send_size|max_inline_send|\w*pipeline\w*_size)|osc_\w+_buffer_size|coll_\w+_(?:fragment|segment)_size)"),
       .take_writes = open_mpi::take_writes,
       .quick_start = open_mpi::quick_start,
@@ -166,8 +167,8 @@ const Family& open_mpi_family() {
       .slurm_plugin = "pmix",
       .starts_ranks =
           [](const std::string& name) {
-            static const std::regex form(
-                R"((OMPI|PRTE|PMIX)_MCA_(oob|plm|ras|ptl|if|prteif)(_\w*)?)");
+            static const std::regex form =
+                pattern_of(R"((OMPI|PRTE|PMIX)_MCA_(oob|plm|ras|ptl|if|prteif)(_\w*)?)");
             return std::regex_match(name, form);
           },
       .launcher_defaults = {{"OMPI_MCA_rmaps_base_oversubscribe", "1"},
@@ -203,10 +204,10 @@ const Family& open_mpi_family() {
                             "CFLAGS={cflags}", "LDFLAGS={ldflags}",
                             "--with-wrapper-ldflags={ldflags}"},
 
-      .fatal_messages = {{error, "*** MPI_ERR", std::regex(R"(\*\*\* (MPI_ERR_\w+))"), "", "$1"},
-                         {abort, "MPI_ABORT was", std::regex("MPI_ABORT was invoked"), "", ""}},
-      .failed_call = std::regex(R"(An error occurred in (MPI_\w+))"),
-      .abort_code = std::regex(R"((?:with errorcode|Errorcode:) (-?\d{1,9}))"),
+      .fatal_messages = {{error, "*** MPI_ERR", pattern_of(R"(\*\*\* (MPI_ERR_\w+))"), "", "$1"},
+                         {abort, "MPI_ABORT was", pattern_of("MPI_ABORT was invoked"), "", ""}},
+      .failed_call = pattern_of(R"(An error occurred in (MPI_\w+))"),
+      .abort_code = pattern_of(R"((?:with errorcode|Errorcode:) (-?\d{1,9}))"),
       .init_failures = {"An error occurred in MPI_Init", "MPI_INIT failed"},
       .error_class = open_mpi::error_class,
   };

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "case/line_reader.h"
+#include "support/pattern.h"
 #include "support/text.h"
 
 namespace mpirepro {
@@ -13,7 +14,7 @@ using Source = Setting::Source;
 
 bool bears_on_ranks(const std::string& name) {
   // A script could not set any other name.
-  static const std::regex plain(R"([A-Za-z_]\w*)");
+  static const std::regex plain = pattern_of(R"([A-Za-z_]\w*)");
   return (is_mpi_setting(name) || name == preload_variable || name == "GLIBC_TUNABLES" ||
           name.starts_with("MALLOC_")) &&
          std::regex_match(name, plain);

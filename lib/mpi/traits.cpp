@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "support/pattern.h"
 #include "support/text.h"
 
 namespace mpirepro {
@@ -9,7 +10,7 @@ namespace {
 
 /// The regression suite's script shortens a version by the same rule.
 std::string short_version(const std::string& full) {
-  static const std::regex filler(R"( +(Version *: *|v(?=\d)))");
+  static const std::regex filler = pattern_of(R"( +(Version *: *|v(?=\d)))");
   return trim(std::regex_replace(full.substr(0, full.find_first_of(",\n")), filler, " "));
 }
 

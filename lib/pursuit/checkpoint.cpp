@@ -14,7 +14,7 @@ constexpr int checkpoint_format = 1;
 std::optional<Checkpoint> read_checkpoint(const fs::path& folder) {
   const fs::path file = folder / checkpoint_file;
   if (!fs::exists(file)) return std::nullopt;
-  if (!Document::parse(read_file(file), nullptr, false).contains("first_run")) throw NotOurs(file);
+  if (!parse_or_null(read_file(file)).contains("first_run")) throw NotOurs(file);
   Checkpoint checkpoint;
   read_document(file, checkpoint_format, [&](const Document& saved) {
     checkpoint = {saved.at("input"),   saved.at("first_run"),  saved.at("second_run"),

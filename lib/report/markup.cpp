@@ -51,7 +51,7 @@ std::string url_of(std::string_view path) {
 
 std::string escaped(std::string_view text) {
   // The JSON library replaces what is not UTF-8.
-  const auto valid = Document::parse(text_of(text)).get<std::string>();
+  const auto valid = parse_document(text_of(text)).get<std::string>();
   std::string result;
   for (const char c : valid) {
     const bool is_control =

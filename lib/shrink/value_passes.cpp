@@ -159,10 +159,9 @@ void plainer_elements(Search& search) {
   const auto offer_replacing = [&](const std::string& from, const std::string& to) {
     Case c = search.best();
     for (Step* step : all_steps(c)) {
-      if (step->subject == from) step->subject = to;
-      for (const std::string_view key : {"type", "recvtype", "targettype"}) {
-        if (step->word(key) == from) step->set(key, to);
-      }
+      each_name_or_member(*step, [&](std::string& name) {
+        if (name == from) name = to;
+      });
     }
     if (c != search.best()) search.offer(c);
   };

@@ -42,6 +42,12 @@ std::string environment_value(const char* name) {
   return value != nullptr ? value : "";
 }
 
+void add_defaults(Variables& variables, const Variables& defaults) {
+  for (const auto& [name, value] : defaults) {
+    if (environment_value(name.c_str()).empty()) variables.try_emplace(name, value);
+  }
+}
+
 std::optional<fs::path> find_program(const std::string& name) {
   const bool is_path = name.find('/') != std::string::npos;
   for (const std::string& folder :

@@ -19,6 +19,8 @@ using Arguments = std::vector<std::string>;
 Variables current_environment();
 /// Empty when it is not set.
 std::string environment_value(const char* name);
+/// Adds each default, unless `variables` or our own environment gives that variable a value.
+void add_defaults(Variables& variables, const Variables& defaults);
 /// Searches PATH unless the name has a slash. Links are not resolved, because an MPI's wrapper
 /// behaves according to the name that it is called by.
 std::optional<fs::path> find_program(const std::string& name);

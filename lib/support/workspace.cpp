@@ -9,6 +9,8 @@
 #include <random>
 #include <regex>
 
+#include "support/pattern.h"
+
 namespace mpirepro {
 namespace {
 
@@ -36,7 +38,7 @@ Workspace::~Workspace() {
 }
 
 void remove_leftovers(const fs::path& folder) {
-  static const std::regex half_written(
+  static const std::regex half_written = pattern_of(
       R"((case\.mpir|repro\.c|run\.sh|report\.md|(finding|status|fuzz|checked)\.json)\.\d+\.part)");
   std::error_code ignored;
   for (const auto& entry : fs::directory_iterator(folder, ignored)) {

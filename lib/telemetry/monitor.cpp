@@ -7,15 +7,14 @@
 #include <cmath>
 #include <cstring>
 #include <fstream>
-#include <nlohmann/json.hpp>
+
+#include "document/document.h"
 
 namespace mpirepro {
 namespace {
 
-using nlohmann::ordered_json;
-
 template <typename Value>
-ordered_json figure(const std::optional<Value>& value) {
+Document figure(const std::optional<Value>& value) {
   if (!value) return not_measured;
   if constexpr (std::is_floating_point_v<Value>) return std::round(*value * 1000) / 1000;
   return *value;
@@ -39,7 +38,7 @@ void check_status_file(const fs::path& folder) {
   constexpr std::size_t longest = 1 << 20;
   const fs::path file = folder / status_file;
   if (std::error_code ignored; !fs::exists(file, ignored)) return;
-  const auto record = ordered_json::parse(read_file(file, longest), nullptr, false);
+  const auto record = parse_or_null(read_file(file, longest));
   for (const char* key : {"format", "command", "sequence", "phase", "unit"}) {
     if (!record.contains(key)) throw NotOurs(file);
   }
@@ -76,7 +75,7 @@ void Monitor::degrade(const std::string& cause) {
     warn_(fmt::format("warning: telemetry is DEGRADED, and the work goes on: {}", cause));
 }
 
-ordered_json Monitor::record() const {
+Document Monitor::record() const {
   // What is left is an estimate, and launches differ; better late than early.
   constexpr double margin = 1.5;
   const double elapsed = clock_.seconds();
@@ -115,9 +114,7 @@ ordered_json Monitor::record() const {
 }
 
 void Monitor::write() {
-  const auto line = [&] {
-    return record().dump(-1, ' ', false, ordered_json::error_handler_t::replace) + "\n";
-  };
+  const auto line = [&] { return line_of(record()); };
   if (log_) {
     // After a failure it is tried again each time, as a full disk may get room.
     const std::string text = (torn_ ? "\n" : "") + line();

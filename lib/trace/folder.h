@@ -5,6 +5,9 @@
 
 namespace mpirepro::trace {
 
+/// Whether it is named rank-RANK-PROCESS, as the preload names each file of a rank.
+bool is_named_for_a_rank(const fs::path& file);
+
 /// The files that have a trace's name or a trace's first bytes. Some may be damaged, or renamed.
 std::vector<fs::path> traces_in(const fs::path& folder);
 

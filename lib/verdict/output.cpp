@@ -4,6 +4,7 @@
 #include <regex>
 
 #include "mpi/family.h"
+#include "support/pattern.h"
 #include "support/text.h"
 #include "verdict/stacks.h"
 
@@ -20,7 +21,7 @@ struct Rule {
 };
 
 std::string without_numbers(const std::string& title) {
-  static const std::regex numbers(R"( ?\b(0x[0-9a-fA-F]+|\d+)\b)");
+  static const std::regex numbers = pattern_of(R"( ?\b(0x[0-9a-fA-F]+|\d+)\b)");
   // A signal handler's "[host:pid] *** Process received signal" can land on the same line.
   return trim(std::regex_replace(title.substr(0, title.find('[')), numbers, ""));
 }
@@ -81,31 +82,31 @@ Rule rule_for(const Family& family, const FatalMessage& message) {
 /// The most telling first: a tool names the access, glibc finds its effect, and the library only
 /// gives up.
 std::vector<Rule> make_rules(bool of_reproducer) {
-  const std::regex glibc(
+  const std::regex glibc = pattern_of(
       R"(^((?:malloc|free|realloc|calloc|munmap_chunk|malloc_consolidate|mremap_chunk|int_mallinfo|_int_memalign|tcache_thread_shutdown)\(\): .*|malloc(?:_check_get_size)?: (?:top chunk|memory corruption).*|double free or corruption.*|corrupted (?:size vs|double-linked).*|Fatal glibc error: malloc|.*malloc\.c:\d+: sysmalloc: Assertion).*)");
   std::vector<Rule> rules = {
       // ASan names an error with one word, or with a few that end before "on" or a number.
       {"AddressSanitizer",
-       std::regex(
+       pattern_of(
            R"(ERROR: AddressSanitizer:? (?:attempting )?([A-Za-z-]+(?: (?!on )[a-z]+){0,2}))"),
        read_asan},
       {"== ",
-       std::regex(
+       pattern_of(
            R"(^==\d+== (Invalid (?:read|write|free)|Mismatched free|Source and destination overlap|Jump to the invalid address|Syscall param \S+ points to unaddressable))"),
        read_valgrind}};
   if (of_reproducer) {
-    rules.push_back({": expected ", std::regex(R"(^rank \d+: canary after (\w+): )"),
+    rules.push_back({": expected ", pattern_of(R"(^rank \d+: canary after (\w+): )"),
                      [](const std::smatch& match, auto...) {
                        return Failure{StrayWrite{}, match[1], "write outside the data"};
                      }});
     rules.push_back({": expected ",
-                     std::regex(R"(^rank \d+: (\w+): expected MPI_SUCCESS, got (.*))"),
+                     pattern_of(R"(^rank \d+: (\w+): expected MPI_SUCCESS, got (.*))"),
                      [](const std::smatch& match, auto...) {
                        Failure failure = mpi_error_from(match.str(2));
                        failure.call = match[1];
                        return failure;
                      }});
-    rules.push_back({": expected ", std::regex(R"(^rank \d+: (\w+): element )"),
+    rules.push_back({": expected ", pattern_of(R"(^rank \d+: (\w+): element )"),
                      [](const std::smatch& match, auto...) {
                        return Failure{WrongData{}, match[1], "wrong data"};
                      }});
@@ -115,7 +116,7 @@ std::vector<Rule> make_rules(bool of_reproducer) {
                        return Failure{HeapDamage{}, "", without_numbers(match[1])};
                      }});
   }
-  rules.push_back({"stack smashing", std::regex("stack smashing detected"), [](auto&&...) {
+  rules.push_back({"stack smashing", pattern_of("stack smashing detected"), [](auto&&...) {
                      return Failure{StackDamage{}, "", "stack smashing"};
                    }});
   // An abort is often how an error or an assertion ends the job.
@@ -174,7 +175,7 @@ std::optional<PrintedFailure> find_failure_of_reproducer(std::string_view output
 }
 
 std::optional<std::string> find_wrong_size(std::string_view output) {
-  static const std::regex complaint(R"(^(run on \d+ ranks?, not \d+))");
+  static const std::regex complaint = pattern_of(R"(^(run on \d+ ranks?, not \d+))");
   const std::string line = first_group(complaint, output);
   return line.empty() ? std::nullopt : std::optional(line);
 }

@@ -2,11 +2,16 @@
 // no flush, so it survives SIGKILL.
 #pragma once
 
+#include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cstdint>
 #include <cstdio>
+#include <cstdlib>
 #include <ctime>
+#include <mutex>
 
 #include "support/fixed_text.h"
 #include "verdict/activity.h"
@@ -88,6 +93,8 @@ inline bool still_exists(const RankRecord::SharedFile& file) {
 inline void note_shared_file(RankRecord& record, const char* name, int descriptor) {
   struct stat status = {};
   if (::fstat(descriptor, &status) != 0) return;
+  static std::mutex choosing;  // several threads of the library may make files at once
+  const std::lock_guard lock(choosing);
   RankRecord::SharedFile* place = &record.shared_files.back();
   for (RankRecord::SharedFile& file : record.shared_files) {
     if (!still_exists(file)) place = &file;
@@ -98,6 +105,16 @@ inline void note_shared_file(RankRecord& record, const char* name, int descripto
 
 /// Names the file of the rank's record.
 inline constexpr const char* record_variable = "MPIREPRO_RECORD";
+
+/// The record of the rank that this process is. Null if mpirepro has not launched it.
+inline RankRecord* map_own_record() {
+  const char* path = std::getenv(record_variable);
+  const int file = path != nullptr ? ::open(path, O_RDWR | O_CLOEXEC) : -1;
+  if (file < 0) return nullptr;
+  void* mapping = ::mmap(nullptr, sizeof(RankRecord), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  ::close(file);
+  return mapping != MAP_FAILED ? static_cast<RankRecord*>(mapping) : nullptr;
+}
 
 /// The clock of `failed_at` and `ended_at`, in nanoseconds.
 inline std::int64_t record_time() {

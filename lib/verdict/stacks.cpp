@@ -6,6 +6,7 @@
 #include <sstream>
 #include <utility>
 
+#include "support/pattern.h"
 #include "support/text.h"
 
 namespace mpirepro {
@@ -19,16 +20,17 @@ struct Frame {
 
   [[nodiscard]] std::string name() const { return function.empty() ? offset : function; }
   [[nodiscard]] bool is_mpi_call() const {
-    static const std::regex entry(R"(P?MPI_[A-Z][a-z_0-9]*)");
+    static const std::regex entry = pattern_of(R"(P?MPI_[A-Z][a-z_0-9]*)");
     return std::regex_match(function, entry);
   }
   [[nodiscard]] bool is_of_tool() const {
-    static const std::regex marks("__interceptor_|__asan|libasan|sanitizer_|vgpreload|vg_replace");
+    static const std::regex marks =
+        pattern_of("__interceptor_|__asan|libasan|sanitizer_|vgpreload|vg_replace");
     return std::regex_search(line, marks);
   }
   [[nodiscard]] bool is_of_libc() const {
-    static const std::regex marks(
-        R"(\blibc(\.so|-\d)|sysdeps/|/bits/\w+\.h|\b(malloc|nptl)/\w+\.c:)");
+    static const std::regex marks =
+        pattern_of(R"(\blibc(\.so|-\d)|sysdeps/|/bits/\w+\.h|\b(malloc|nptl)/\w+\.c:)");
     return std::regex_search(line, marks);
   }
 };
@@ -37,10 +39,10 @@ std::optional<Frame> frame_in(const std::string& whole_line) {
   constexpr std::size_t longest = 400;  // for the regular expressions
   const std::string line = whole_line.substr(0, longest);
   // A text that has been trimmed lacks its first frame's indent.
-  static const std::regex of_asan(R"(^ *#\d+ 0x[0-9a-f]+ +(?:in (\S+))?)");
-  static const std::regex of_valgrind(R"(^==\d+== +(?:at|by) 0x[0-9A-F]+: (\S+))");
-  static const std::regex source(R"([ (]([^\s()]+\.\w+:\d+))");
-  static const std::regex offset(R"(\((?:\S*/)?(\S+\+0x[0-9a-f]+)\))");
+  static const std::regex of_asan = pattern_of(R"(^ *#\d+ 0x[0-9a-f]+ +(?:in (\S+))?)");
+  static const std::regex of_valgrind = pattern_of(R"(^==\d+== +(?:at|by) 0x[0-9A-F]+: (\S+))");
+  static const std::regex source = pattern_of(R"([ (]([^\s()]+\.\w+:\d+))");
+  static const std::regex offset = pattern_of(R"(\((?:\S*/)?(\S+\+0x[0-9a-f]+)\))");
   std::smatch match;
   if (!std::regex_search(line, match, of_asan) && !std::regex_search(line, match, of_valgrind))
     return std::nullopt;

@@ -1,12 +1,9 @@
 #include "watch/rank_record.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cstdio>
-#include <cstdlib>
 #include <utility>
 
 namespace mpirepro::watch {
@@ -24,13 +21,7 @@ namespace {
 }  // namespace
 
 void map_record() {
-  const char* path = std::getenv(record_variable);
-  const int file = path != nullptr ? ::open(path, O_RDWR | O_CLOEXEC) : -1;
-  if (file < 0) return;
-  void* mapping = ::mmap(nullptr, sizeof(RankRecord), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-  ::close(file);
-  if (mapping != MAP_FAILED && static_cast<RankRecord*>(mapping)->world == 0)
-    record = static_cast<RankRecord*>(mapping);
+  if (RankRecord* own = map_own_record(); own != nullptr && own->world == 0) record = own;
 }
 
 void claim_entry(Role role) {

@@ -1,5 +1,6 @@
 // `keep`, and the suite that it writes, on stored findings.
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include "support/with_mpi.h"
 
@@ -70,6 +71,18 @@ TEST_P(KeptTest, PassesOnlyIfItsProgramRan) {
   EXPECT_ENDS(check("none", "true"), 1, "cannot start");
   EXPECT_ENDS(check("none", "mpiexec." + other_mpi()), 1, "cannot start");
   EXPECT_ENDS(check("wrong-put", launcher("real \"$@\" >/dev/null 2>&1; exit 0")), 1, "FAILS on");
+}
+
+// TearDown sees to it that the library's files are gone.
+TEST_P(KeptTestOnOneMpi, ACrashLeavesOnlyTheSharedMemoryOfOthers) {
+  write_file(path("f/repro.c"),
+             read_file(TESTS_FOLDER "/support/shared_file.c") +
+                 "int main(void) { MPI_Init(0, 0); MPI_Barrier(MPI_COMM_WORLD); }");
+  keep_from_another_mpi();
+  const std::string foreign = fmt::format("/keep_test.{}", ::getpid());
+  write_file("/dev/shm" + foreign, "");
+  EXPECT_ENDS(check("none FOREIGN_FILE=" + foreign), 1, "SIGSEGV");
+  EXPECT_TRUE(fs::remove("/dev/shm" + foreign));
 }
 
 TEST_P(KeptTestOnOneMpi, ADamagedTestNeverPasses) {

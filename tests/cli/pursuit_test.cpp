@@ -126,7 +126,7 @@ TEST_P(WatchShrinkOnce, AFailureThatOnlyTheTracesShowCountsForTheCommand) {
   EXPECT_EQ(run.json()["repro"], nullptr);
   EXPECT_EQ(finding()["signature"], "wrong-result in MPI_Bcast: wrong data");
   EXPECT_EQ(finding()["ranks"], 2);
-  EXPECT_EQ(shell("run/finding/run.sh").status, 1);
+  EXPECT_EQ(run_script("run/finding/run.sh").status, 1);
 }
 
 TEST_P(WatchShrinkOnce, AFailureThatComesAlongOnlyOnFewRanksIsRecordedAgainThere) {

@@ -71,10 +71,10 @@ TEST_P(Running, AFailureNamesRankStepIterationExpectedAndActual) {
 }
 
 TEST_P(Running, EachMemoryInstrumentSeesAnOverrunOfAResult) {
-  REQUIRE_TOOL("asan");
   write_case("c.mpir", 4, "allreduce world op=max");
   for (const auto& [instrument, kind] :
        {std::pair{"", "canary"}, {"--guard-pages", "crash"}, {"--under asan", "asan"}}) {
+    if (includes(instrument, "asan") && !may_use("asan")) continue;
     EXPECT_EQ(command(fmt::format("run c.mpir {}{}", instrument, planting("result-overrun")))
                   .json()["kind"],
               kind);
@@ -101,10 +101,10 @@ int MPI_Allreduce(const void* in, void* out, int n, MPI_Datatype type, MPI_Op op
 }
 
 TEST_P(Running, StagedMistakesAreCaught) {
-  REQUIRE_TOOL("asan");
   for (const auto& [mistake, instrument] : {std::pair{"put-past-end", ""},
                                             {"touch-after-free", ""},
                                             {"free-memory-first", "--under asan"}}) {
+    if (includes(instrument, "asan") && !may_use("asan")) continue;
     shell(fmt::format("mpirepro new rma-window --ranks 2 --set unsafe={} -o c.mpir", mistake));
     const Outcome run = command(fmt::format("run c.mpir {}", instrument));
     EXPECT_EQ(run.status, 1) << mistake << ": " << run;

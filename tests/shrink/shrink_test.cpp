@@ -78,6 +78,15 @@ TEST(Shrink, AFortranTypeGivesWayToItsCounterpartInCUnlessItIsNeeded) {
   EXPECT_TRUE(includes(minimum_if({"real8"}), "type=real8 "));
 }
 
+TEST(Shrink, AStructsMembersGiveWayToInts) {
+  const ShrinkInput input{case_of(1, "type t = struct members=real8,short\nbcast world type=t")};
+  const auto fails = [](const FakeCall& call) {
+    return call.step.is("bcast") && find_predefined_type(call.step.word("type")) == nullptr;
+  };
+  const std::string minimum = shrink_under(fails_if(wrong, fails), input).minimum;
+  EXPECT_FALSE(includes(minimum, "real8") || includes(minimum, "short")) << minimum;
+}
+
 TEST(Shrink, SpeculationChangesNoTrialAndMostlyGuessesRight) {
   const Rule rule = lor_at([](int size) { return size >= 5; });
   std::vector<Launch> before;

@@ -74,6 +74,16 @@ Outcome InFolder::shell(const std::string& command) {
   return {result.status, result.output, read_file(path("stderr"))};
 }
 
+Outcome InFolder::run_script(const std::string& command) {
+  const Arguments before = names_in("/dev/shm");
+  Outcome outcome = shell(command);
+  for (const std::string& name : names_in("/dev/shm")) {
+    if (name.starts_with("mpich_shm_") && !std::binary_search(before.begin(), before.end(), name))
+      fs::remove("/dev/shm/" + name);
+  }
+  return outcome;
+}
+
 void InFolder::write_case(const std::string& name, int ranks, const std::string& body) const {
   write_file(path(name), fmt::format("mpir 1\nranks {}\n{}\n", ranks, body));
 }
@@ -99,10 +109,18 @@ bool OnMpi::runs_under(const std::string& tool) {
   return passes;
 }
 
-std::string OnMpi::version() {
-  return trim(shell(mpi() == "mpich" ? R"(mpichversion | sed -n 's/^MPICH Version:\s*/MPICH /p')"
-                                     : "ompi_info --version | sed -n '1s/ v/ /p'")
-                  .out);
+bool OnMpi::may_use(const std::string& tool) {
+  if (environment_value("CI") == "true" || runs_under(tool)) return true;
+  // Marks the test as skipped, unless its other checks fail.
+  [&] { GTEST_SKIP() << "in part, since " << tool << " cannot run this MPI here"; }();
+  return false;
+}
+
+const std::string& OnMpi::version() {
+  const char* ask = mpi() == "mpich" ? R"(mpichversion | sed -n 's/^MPICH Version:\s*/MPICH /p')"
+                                     : "ompi_info --version | sed -n '1s/ v/ /p'";
+  if (version_.empty()) version_ = trim(shell(ask).out);
+  return version_;
 }
 
 std::string OnMpi::planting(const std::string& fault) {

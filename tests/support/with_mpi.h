@@ -40,6 +40,8 @@ class InFolder : public ::testing::Test {
 
   /// Runs a shell command in the folder, with the command under test first on PATH.
   Outcome shell(const std::string& command);
+  /// The same for a finding's run.sh. Removes the file that MPICH 5 leaves when that fails.
+  Outcome run_script(const std::string& command);
   [[nodiscard]] fs::path path(const std::string& name) const { return folder_.path() / name; }
   void write_case(const std::string& name, int ranks, const std::string& body) const;
   [[nodiscard]] nlohmann::json read_json(const fs::path& file) const;
@@ -65,9 +67,14 @@ class OnMpi : public InFolder, public ::testing::WithParamInterface<const char*>
   /// The options that plant a fault, and keep clear of Open MPI 4.1's real bug in sibling windows.
   std::string planting(const std::string& fault);
   /// As mpirepro names it: "MPICH 4.0.2".
-  std::string version();
+  const std::string& version();
   /// Whether a job that does nothing passes under "asan" or "valgrind".
   bool runs_under(const std::string& tool);
+  /// Outside CI, false where `tool` cannot run this MPI, and the test then says so and goes on.
+  bool may_use(const std::string& tool);
+
+ private:
+  std::string version_;
 };
 
 /// Runs each test of an OnMpi suite once on each of these MPIs, as `Suite.Test/mpich`.

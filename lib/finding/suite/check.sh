@@ -69,13 +69,15 @@ if [ "${4:-}" = --is-affected ]; then
   exit
 fi
 
+set -- "$suite/check.d/note.c"
 if ! $affected; then
   # A preload belongs to the MPI that it was built for.
   export NO_PRELOADS=1
   # MPICH's ranks spin while they wait, which takes minutes when they outnumber the cores. A known
-  # failure is left just as it was found.
-  "${CC:-cc}" -shared -fPIC -o "$work/yield.so" "$suite/yield.c" -ldl 2>/dev/null
+  # failure keeps the timing that it was found with.
+  set -- "$@" "$suite/yield.c"
 fi
+"${CC:-cc}" -shared -fPIC -o "$work/preload.so" "$@" -ldl 2>/dev/null
 
 # usage: launch start|repro
 # Sets `status` to that of run.sh, and `ranks` to the number that it asked for, or 0.

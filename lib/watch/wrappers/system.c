@@ -2,13 +2,12 @@
    threads must not pass for the program's, and its files are removed if the rank is killed.
    Also `free`, with which a program may take memory away from under MPI. */
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
+#include "launch/shm_open.h"
 #include "watch/core.h"
 
 #define FIND_NEXT(function)            \
@@ -42,12 +41,7 @@ int pthread_create(pthread_t* thread, const pthread_attr_t* attr, void* (*routin
 }
 
 int shm_open(const char* name, int oflag, mode_t mode) {
-  FIND_NEXT(shm_open);
-  /* Before glibc 2.34 it is in librt, which a plugin may have loaded out of our sight. */
-  if (next == NULL) *(void**)&next = dlsym(dlopen("librt.so.1", RTLD_LAZY), "shm_open");
-  const int file = next(name, oflag, mode);
-  if (file >= 0 && (oflag & O_CREAT) != 0) watch_made_shared_file(name + strspn(name, "/"), file);
-  return file;
+  return shm_open_and_note(name, oflag, mode, watch_made_shared_file);
 }
 
 static int note_temporary(const char* path, int file) {

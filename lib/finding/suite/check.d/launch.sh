@@ -43,7 +43,7 @@ fi
 # The program's folder is one that every node can see.
 shared=$(dirname "$program")/ranks
 mkdir -p "$shared" && cp "$CHECK_WORK/rank.sh" "$shared/each.sh" || exit 1
-[ ! -f "$CHECK_WORK/yield.so" ] || cp "$CHECK_WORK/yield.so" "$shared"
+[ ! -f "$CHECK_WORK/preload.so" ] || cp "$CHECK_WORK/preload.so" "$shared"
 
 previous='' in_options=true
 for word; do
@@ -65,6 +65,11 @@ began=$(date +%s)
 run_launcher "$@" >"$last/launcher" 2>&1
 status=$?
 ended=$(date +%s)
+
+# What note.c saw the ranks make. After a clean end the library has removed it.
+if [ $status != 0 ] && [ -f "$shared/made" ]; then
+  while read -r name; do rm -f "/dev/shm/$name"; done <"$shared/made"
+fi
 
 started=0 finished=0
 for record in "$shared"/rank.*; do

@@ -4,8 +4,8 @@
 here=$(dirname "$0")
 record=$(mktemp "$here/rank.XXXXXX") || exit 1
 exec >>"$record" 2>&1
-if [ -f "$here/yield.so" ]; then
-  LD_PRELOAD="${LD_PRELOAD:+$LD_PRELOAD:}$here/yield.so" "$@"
+if [ -f "$here/preload.so" ]; then
+  CHECK_MADE=$here/made LD_PRELOAD="${LD_PRELOAD:+$LD_PRELOAD:}$here/preload.so" "$@"
 else
   "$@"
 fi
