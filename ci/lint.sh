@@ -11,7 +11,7 @@ clang-format --dry-run --Werror "${sources[@]}"
 mapfile -t scripts < <(find .ci/run bench ci lib package repro tests -name '*.sh' -o -name '*.sbatch' -o -name run -o -name configure)
 shellcheck --external-sources "${scripts[@]}"
 mypy --strict --cache-dir=/dev/null bench examples ci
-mypy --strict --cache-dir=/dev/null --ignore-missing-imports package/spack/packages/mpirepro/package.py
+mypy --strict --cache-dir=/dev/null --ignore-missing-imports package/spack_repo/mpirepro/packages/mpirepro/package.py
 
 python3 -B ci/rooms.py "$1"
 python3 -B ci/compile_alone.py "$1"

@@ -1,13 +1,15 @@
-# From a checkout: spack repo add package/spack && spack dev-build mpirepro@main
+# With Spack 1.0 or later, from a checkout:
+#   spack repo add package/spack_repo/mpirepro && spack dev-build mpirepro@main
 from pathlib import Path
 
-from spack.package import CMakePackage, conflicts, depends_on, license, requires, variant, version
+from spack.package import conflicts, depends_on, license, requires, variant, version
+from spack_repo.builtin.build_systems.cmake import CMakePackage
 
 
 class Mpirepro(CMakePackage):  # type: ignore[misc]
     """Shrinks a large MPI failure to a small C program, and checks and fuzzes MPI libraries."""
 
-    git = Path(__file__).resolve().parents[4].as_uri()
+    git = Path(__file__).resolve().parents[5].as_uri()
 
     license("MIT")
     version("main", branch="main")
@@ -22,7 +24,7 @@ class Mpirepro(CMakePackage):  # type: ignore[misc]
     depends_on("c", type="build")
     depends_on("cxx", type="build")
     depends_on("cmake@3.21:", type="build")
-    depends_on("cli11", type="build")
+    depends_on("cli11")
     depends_on("nlohmann-json", type="build")
     depends_on("xxhash", type="build")
     depends_on("fmt@9:")

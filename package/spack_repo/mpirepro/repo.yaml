@@ -1,2 +1,3 @@
 repo:
   namespace: mpirepro
+  api: v2.0
