@@ -28,7 +28,8 @@ watch() {
 # usage: record NAME COMMAND...
 record() {
   watch 4 --record -- "${@:2}"
-  echo "| $1 | $(jq -r '"\(.share_kept * 1000 | floor / 10)% | \(.replay.outcome)"' result.json) | $seconds |"
+  echo "| $1 | $(jq -r 'def percent: "\(. * 1000 | floor / 10)%";
+    "\(.share_checked | percent) | \(.share_kept | percent) | \(.replay.outcome)"' result.json) | $seconds |"
 }
 
 # usage: pursue NAME RANKS 'CALL=... LEAST=...' COMMAND...
@@ -40,7 +41,7 @@ pursue() {
     "$(awk '$1 == "ranks" { print $2 }' run/finding/case.mpir) | $(wc -l <run/finding/repro.c) | $seconds |"
 }
 
-printf '%s\n' '| On 4 ranks | Calls kept | Replay | Seconds |' '| --- | --- | --- | --- |'
+printf '%s\n' '| On 4 ranks | Calls checked | Calls kept | Replay | Seconds |' '| --- | --- | --- | --- | --- |'
 record LAMMPS "${lammps[@]}"
 record HPCC hpcc
 record 'Quantum ESPRESSO' "${espresso[@]}"

@@ -28,7 +28,3 @@ endif()
 if(NOT found)
   message(STATUS "No libFuzzer, so no fuzz command: it comes with clang and libclang-rt-dev")
 endif()
-
-if(MPIREPRO_SANITIZE AND MPIREPRO_TESTS AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
-  add_subdirectory(parsers)
-endif()

@@ -116,7 +116,7 @@ set_target_properties(${helpers} PROPERTIES
 # A helper that links no room may still include these, which lay out the files that it shares with
 # the command and need no code of a room. ci/rooms.py allows it no other header outside its own room.
 set_property(TARGET ${helpers} PROPERTY LAYOUT_HEADERS launch/family_data.h launch/job_files.h
-             launch/job_settings.h launch/shm_open.h support/fixed_text.h api/calls.h api/datatypes.h trace/event.h
+             launch/job_settings.h launch/made_files.h support/fixed_text.h api/calls.h api/datatypes.h trace/event.h
              trace/disk.h trace/format.h trace/sample.h trace/script_format.h trace/script_writer.h
              trace/summary.h trace/tally.h trace/writer.h
              verdict/activity.h verdict/job_kind.h verdict/record.h)
@@ -138,8 +138,8 @@ ship(${helper_folder}/suite finding/suite/CMakeLists.txt finding/suite/check.sh 
      launch/yield.c)
 ship(${helper_folder}/suite/check.d finding/suite/check.d/compile.sh finding/suite/check.d/launch.sh
      finding/suite/check.d/rank.sh finding/suite/check.d/same.awk finding/suite/check.d/start.c
-     finding/suite/check.d/symptoms.awk finding/suite/check.d/note.c launch/shm_open.h)
-ship(${helper_folder}/launch launch/shm_open.h)
+     finding/suite/check.d/symptoms.awk finding/suite/check.d/note.c launch/made_files.h)
+ship(${helper_folder}/launch launch/made_files.h)
 ship(${helper_folder}/watch watch/core.h)
 ship(${helper_folder}/watch/wrappers watch/wrappers/errors.c watch/wrappers/errors.h
      watch/wrappers/functions.c watch/wrappers/library.c watch/wrappers/system.c)

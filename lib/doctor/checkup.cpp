@@ -62,9 +62,11 @@ void Checkup::check_mpi(const std::string& name, const std::function<Runner()>& 
                                                : fmt::format("{}", fmt::join(command, " "))),
                    fix))
       return;
-    check_run(version + " under ASan", runner, 1, Under::asan, "runs",
+    // ASan may stop a library only as its ranks connect.
+    check_run(version + " under ASan", runner, 2, Under::asan, "runs",
               "use a compiler that has its ASan runtime (libasan on RHEL, libclang-rt-dev for "
-              "Debian's clang); only --under asan needs it");
+              "Debian's clang), or if ASan stops the library, one from build-mpi; only --under "
+              "asan needs it");
     if (find_program("valgrind"))
       check_run(version + " under valgrind", runner, 1, Under::valgrind, "runs",
                 "install a newer valgrind, and the C library's debug symbols (libc6-dbg, "

@@ -18,7 +18,7 @@ namespace {
 constexpr int suite_format = 2;
 
 /// Each comes after those that it uses, so an interrupted update leaves a suite that works.
-constexpr std::array suite_scripts = {"check.d/shm_open.h",
+constexpr std::array suite_scripts = {"check.d/made_files.h",
                                       "check.d/note.c",
                                       "check.d/compile.sh",
                                       "check.d/launch.sh",

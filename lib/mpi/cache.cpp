@@ -98,7 +98,7 @@ fs::path watch_preload_for(const Installation& mpi) {
   return built(
       mpi, "watch-{}.so",
       {"watch/wrappers/functions.c", "watch/wrappers/library.c", "watch/wrappers/errors.c",
-       "watch/wrappers/system.c", "watch/wrappers/errors.h", "watch/core.h", "launch/shm_open.h"},
+       "watch/wrappers/system.c", "watch/wrappers/errors.h", "watch/core.h", "launch/made_files.h"},
       {"-std=c99", "-D_GNU_SOURCE", "-O1", "-fno-plt", "-fno-stack-protector", "-shared", "-fPIC",
        "-I" + core.parent_path().string(), core, "-ldl", "-Wl,--no-as-needed"});
 }

@@ -48,7 +48,7 @@ TEST_P(Instrumented, FuzzNamesTheLinesOfTwoStoresBehindExactCounts) {
   EXPECT_EQ(locations,
             (std::set<nlohmann::json>{line_of("the stack fault"), line_of("the heap fault")}))
       << run;
-  EXPECT_EQ(run_script("f/findings/bcast-asan/run.sh").status, 1);
+  EXPECT_EQ(shell("f/findings/bcast-asan/run.sh").status, 1);
 }
 
 TEST_P(Instrumented, AShrinkOnAStockBuildHasTheStoreNamed) {

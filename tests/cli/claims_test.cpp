@@ -89,7 +89,7 @@ TEST_F(Claims, AForcedAlgorithmCountsTheSameFromTheShellAndFromAFile) {
     EXPECT_EQ(need_of(folder, "UCX_TLS"), false);
   }
   fs::remove(path("site.conf"));
-  EXPECT_TRUE(includes(run_script("file/run.sh </dev/null").err, "MPI_ERR_UNSUPPORTED_OPERATION"));
+  EXPECT_TRUE(includes(shell("file/run.sh </dev/null").err, "MPI_ERR_UNSUPPORTED_OPERATION"));
   EXPECT_TRUE(includes(type_commands("file").err, "MPI_ERR_UNSUPPORTED_OPERATION"));
 }
 
@@ -102,7 +102,7 @@ TEST_F(Claims, ALineOfTheInstallationsFileIsNeededAndStillTheDefault) {
   EXPECT_EQ(need_of("f", "OMPI_MCA_mtl"), false);
   EXPECT_EQ(finding("f")["default_settings"], true);
   EXPECT_EQ(finding("f")["blame"], "library");
-  EXPECT_EQ(run_script("OMPI_MCA_osc=pt2pt f/run.sh </dev/null").status, 0) << "a file gives way";
+  EXPECT_EQ(shell("OMPI_MCA_osc=pt2pt f/run.sh </dev/null").status, 0) << "a file gives way";
 }
 
 TEST_F(Claims, AnInheritedPreloadIsInTheFindingItsScriptAndItsCommands) {
@@ -117,9 +117,9 @@ TEST_F(Claims, AnInheritedPreloadIsInTheFindingItsScriptAndItsCommands) {
   EXPECT_EQ(need_of("f", "PSM2_NOTE"), false);
   EXPECT_EQ(finding("f")["env"]["PSM2_NOTE"], long_value);
   EXPECT_EQ(finding("f")["other_mpis"].at(0)["outcome"], "pass");
-  EXPECT_TRUE(includes(run_script("f/run.sh </dev/null").err, "Invalid count"));
+  EXPECT_TRUE(includes(shell("f/run.sh </dev/null").err, "Invalid count"));
   write_file(path("mute"), "#!/bin/sh\nexec mpiexec.mpich \"$@\" >/dev/null 2>&1\n", true);
-  const Outcome muted = run_script("MPIEXEC=./mute f/run.sh </dev/null");
+  const Outcome muted = shell("MPIEXEC=./mute f/run.sh </dev/null");
   EXPECT_TRUE(muted.status == 1 && includes(muted.err, "Invalid count")) << muted;
   EXPECT_TRUE(includes(read_file(path("f/report.md")), "`./site.so` stands for"));
   fs::copy_file(path("site.so"), path("f/site.so"));
@@ -139,8 +139,7 @@ TEST_F(Claims, ASettingThatOnlyTheLauncherReadsIsNeededToo) {
   EXPECT_EQ(need_of("f", "FI_CHOICE"), true);
   EXPECT_TRUE(includes(shrunk.out, "It passes without the preloads")) << shrunk;
   write_file(path("launcher"), "#!/bin/sh\nexec sleep 600\n", true);
-  EXPECT_EQ(run_script("MPIEXEC_TIMEOUT=1 f/run.sh </dev/null").status, 1)
-      << "a launcher that hangs";
+  EXPECT_EQ(shell("MPIEXEC_TIMEOUT=1 f/run.sh </dev/null").status, 1) << "a launcher that hangs";
 }
 
 TEST_F(Claims, ALauncherThatKillsItsRanksAndThenHangsShowsNoHangOfTheProgram) {

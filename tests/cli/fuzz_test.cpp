@@ -37,8 +37,8 @@ TEST_P(Fuzzing, FindsAPlantedFaultOnceWithItsWorkaroundAndGoesOnFromItsFolder) {
   std::string workaround;
   for (const auto& [name, value] : found["workaround"].items())
     workaround += fmt::format("{}={} ", name, value.get<std::string>());
-  EXPECT_EQ(run_script(workaround + "f/findings/*/run.sh").status, 0) << found;
-  EXPECT_EQ(run_script("f/findings/*/run.sh").status, 1);
+  EXPECT_EQ(shell(workaround + "f/findings/*/run.sh").status, 0) << found;
+  EXPECT_EQ(shell("f/findings/*/run.sh").status, 1);
 
   EXPECT_EQ(found["known"], nullptr);
 

@@ -69,7 +69,9 @@ TEST_P(KeptTest, PassesOnlyIfItsProgramRan) {
   keep_from_another_mpi();
   EXPECT_ENDS(check("none"), 0, "passes on " + version());
   EXPECT_ENDS(check("none", "true"), 1, "cannot start");
-  EXPECT_ENDS(check("none", "mpiexec." + other_mpi()), 1, "cannot start");
+  // Under a launcher that is not its own, Open MPI 5 does not remove its shared memory.
+  EXPECT_ENDS(check("none OMPI_MCA_btl_sm_backing_directory=$PWD", "mpiexec." + other_mpi()), 1,
+              "cannot start");
   EXPECT_ENDS(check("wrong-put", launcher("real \"$@\" >/dev/null 2>&1; exit 0")), 1, "FAILS on");
 }
 
@@ -79,6 +81,7 @@ TEST_P(KeptTestOnOneMpi, ACrashLeavesOnlyTheSharedMemoryOfOthers) {
              read_file(TESTS_FOLDER "/support/shared_file.c") +
                  "int main(void) { MPI_Init(0, 0); MPI_Barrier(MPI_COMM_WORLD); }");
   keep_from_another_mpi();
+  shell(R"(sed -i 's|/repro.c"|& -lrt|' s/t/run.sh)");
   const std::string foreign = fmt::format("/keep_test.{}", ::getpid());
   write_file("/dev/shm" + foreign, "");
   EXPECT_ENDS(check("none FOREIGN_FILE=" + foreign), 1, "SIGSEGV");

@@ -126,7 +126,7 @@ TEST_P(WatchShrinkOnce, AFailureThatOnlyTheTracesShowCountsForTheCommand) {
   EXPECT_EQ(run.json()["repro"], nullptr);
   EXPECT_EQ(finding()["signature"], "wrong-result in MPI_Bcast: wrong data");
   EXPECT_EQ(finding()["ranks"], 2);
-  EXPECT_EQ(run_script("run/finding/run.sh").status, 1);
+  EXPECT_EQ(shell("run/finding/run.sh").status, 1);
 }
 
 TEST_P(WatchShrinkOnce, AFailureThatComesAlongOnlyOnFewRanksIsRecordedAgainThere) {
@@ -158,6 +158,7 @@ kill -KILL $!; wait $!; rm progress; wc -l <launches)sh")
   EXPECT_EQ(stop_early(), "0\n");
   build("pursuit/solver.c", "solver", "-O1");
   EXPECT_EQ(stop_early(), "1\n");
+  await_no_survivors();
   shell("for _ in $(seq 250); do [ -n \"$(ls tmp)\" ] || break; sleep 0.02; done");
 }
 

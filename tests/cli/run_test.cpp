@@ -140,7 +140,12 @@ TEST_P(Running, ABrokenSetUpIsInconclusive) {
                         "printf '#!/bin/sh\\nexec mpiexec.{} \"$@\"\\n' >p/bin/mpiexec && chmod +x "
                         "p/bin/mpiexec && mpirepro run c.mpir --mpi ./p",
                         mpi(), other_mpi()));
-  EXPECT_TRUE(mixed.status == 3 && includes(mixed.out, "does not belong")) << mixed;
+  // MPICH 5 gives up under the launcher of Open MPI 5, before it has a world.
+  const bool may_give_up = version().starts_with("MPICH 5.");
+  EXPECT_EQ(mixed.status, 3) << mixed;
+  EXPECT_TRUE(includes(mixed.out, "does not belong") ||
+              (may_give_up && includes(mixed.out, "MPI_Init failed")))
+      << mixed;
 }
 
 TEST_P(Running, NothingOutlivesAJobHoweverItEnds) {
@@ -213,7 +218,7 @@ TEST_P(Running, ATemplateLaunchesItAndEachRankMarksItsPhases) {
 
 TEST_P(Running, DoctorTriesTheMpiAndNamesTheFix) {
   const Outcome sound = command("doctor");
-  EXPECT_EQ(sound.status, 0) << sound;
+  EXPECT_EQ(sound.status, may_use("asan") && may_use("valgrind") ? 0 : 3) << sound;
   const Outcome broken = command("doctor --mpiexec true");
   EXPECT_EQ(broken.status, 3);
   EXPECT_TRUE(includes(broken.json()["checks"][0]["fix"].get<std::string>(), "--mpiexec"))

@@ -157,6 +157,8 @@ TEST_P(ListedSamples, GetTheRightAnswer) {
   if (fs::exists(source_of(sample, ".f90"))) {
     REQUIRE_PROGRAM("gfortran");
   }
+  if (sample.name == "f_neighbor_w" && !includes(shell("ompi_info --version").out, " v4.1."))
+    GTEST_SKIP() << "the sample meets a bug of Open MPI 4.1";
   // Only a timeout is sure to end a rank that stays in the program's own code.
   Outcome run = watch(sample, sample.name == "operation_never_returns" ? "--timeout 3" : "");
   // On a busy machine one thread may finish before the other starts, and then no rule is broken.

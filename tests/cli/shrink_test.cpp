@@ -32,9 +32,9 @@ class Shrinking : public OnMpi {
     EXPECT_EQ(shrunk.json()["blame"], "library");
     EXPECT_LE(std::stoi(shell(fmt::format("wc -l <{}/repro.c", fault)).out), 50);
     const Outcome with =
-        run_script(fmt::format("for try in $(seq 40); do {}/run.sh || exit; done", fault));
+        shell(fmt::format("for try in $(seq 40); do {}/run.sh || exit; done", fault));
     EXPECT_TRUE(with.status != 0 && with.status != 77) << with;
-    const Outcome without = run_script(fmt::format("NO_PRELOADS=1 {}/run.sh", fault));
+    const Outcome without = shell(fmt::format("NO_PRELOADS=1 {}/run.sh", fault));
     EXPECT_EQ(without.status, 0) << without;
   }
 };

@@ -176,7 +176,7 @@ TEST_P(Watching, ACommandShrinksInRanksAndParametersAndResumes) {
   EXPECT_EQ(outcome.json()["params"], (nlohmann::json{{"n", 40}}));
   EXPECT_EQ(outcome.json()["signature"], "crash: exit status 7");
   EXPECT_FALSE(fs::exists(path("finding/repro.c")));
-  EXPECT_NE(run_script("finding/run.sh </dev/null").status, 0);
+  EXPECT_NE(shell("finding/run.sh </dev/null").status, 0);
 
   const std::string journal = read_file(path("finding/journal.jsonl"));
   EXPECT_EQ(with_program(shrink, "./mistakes failing {n}").json()["params"],
@@ -189,7 +189,7 @@ TEST_P(Watching, ACommandShrinksInRanksAndParametersAndResumes) {
       with_program(R"(shrink --ranks 2 --param n=12..8 --fails-with 'with \d\d$' --out printed)",
                    "./mistakes unfreed {n}");
   EXPECT_EQ(printed.json()["params"], (nlohmann::json{{"n", 10}})) << printed;
-  EXPECT_EQ(run_script("printed/run.sh </dev/null").status, 1);
+  EXPECT_EQ(shell("printed/run.sh </dev/null").status, 1);
 }
 
 }  // namespace

@@ -69,13 +69,15 @@ if [ "${4:-}" = --is-affected ]; then
   exit
 fi
 
+set -- "$suite/check.d/note.c"
 if ! $affected; then
   # A preload belongs to the MPI that it was built for.
   export NO_PRELOADS=1
   # MPICH's ranks spin while they wait, which takes minutes when they outnumber the cores. A known
-  # failure is left just as it was found.
-  "${CC:-cc}" -shared -fPIC -o "$work/yield.so" "$suite/yield.c" -ldl 2>/dev/null
+  # failure keeps the timing that it was found with.
+  set -- "$@" "$suite/yield.c"
 fi
+"${CC:-cc}" -shared -fPIC -o "$work/preload.so" "$@" -ldl 2>/dev/null
 
 # usage: launch start|repro
 # Sets `status` to that of run.sh, and `ranks` to the number that it asked for, or 0.
@@ -113,11 +115,17 @@ launch start >"$work/start.log" 2>&1
 if ! every_rank_said "started in a world of $ranks"; then
   cat "$work/start.log"
   require_a_launch
-  # MPICH will not start if a setting forces an algorithm that only other versions have.
-  lacking=$(rank_output | sed -n 's/.*Invalid \(MPIR_CVAR_[A-Z0-9_]*\) value (\(.*\)).*/\1=\2/p' | head -n 1)
-  $affected || [ -z "$lacking" ] || does_not_apply "$version lacks $lacking"
   $affected || ! rank_output | grep -aq 'ERROR: AddressSanitizer' ||
     does_not_apply "ASan stops even an empty program on $version"
+  if ! $affected; then
+    # MPICH will not start if a setting forces an algorithm that only other versions have, and
+    # version 5 need not say why. So see whether it starts without those settings.
+    export CHECK_UNFORCED=1
+    launch start >/dev/null 2>&1
+    lacking=$(rank_output | sed -n 's/^without //p' | sort -u | paste -s -d ' ' -)
+    [ -z "$lacking" ] || ! every_rank_said "started in a world of $ranks" ||
+      does_not_apply "$version lacks $lacking"
+  fi
   fail "$launcher cannot start $ranks ranks of $version with the settings of run.sh" \
     "if it is not the launcher of that MPI, set MPIEXEC_EXECUTABLE"
 fi

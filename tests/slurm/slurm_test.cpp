@@ -68,7 +68,7 @@ TEST_P(OnSlurm, AFaultThatNeedsTwoNodesEndsOnTwo) {
               !includes(run.out, "run.sh: 77"))
       << run;
   EXPECT_EQ(shell("jq '.executions > 0' fuzz.json").out, "true\n") << run;
-  const Outcome alone = run_script("out/run.sh");
+  const Outcome alone = shell("out/run.sh");
   EXPECT_TRUE(alone.status == 77 && includes(alone.err, "needs 2 nodes")) << alone;
 }
 

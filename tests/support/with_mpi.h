@@ -40,8 +40,6 @@ class InFolder : public ::testing::Test {
 
   /// Runs a shell command in the folder, with the command under test first on PATH.
   Outcome shell(const std::string& command);
-  /// The same for a finding's run.sh. Removes the file that MPICH 5 leaves when that fails.
-  Outcome run_script(const std::string& command);
   [[nodiscard]] fs::path path(const std::string& name) const { return folder_.path() / name; }
   void write_case(const std::string& name, int ranks, const std::string& body) const;
   [[nodiscard]] nlohmann::json read_json(const fs::path& file) const;

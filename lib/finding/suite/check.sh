@@ -115,11 +115,17 @@ launch start >"$work/start.log" 2>&1
 if ! every_rank_said "started in a world of $ranks"; then
   cat "$work/start.log"
   require_a_launch
-  # MPICH will not start if a setting forces an algorithm that only other versions have.
-  lacking=$(rank_output | sed -n 's/.*Invalid \(MPIR_CVAR_[A-Z0-9_]*\) value (\(.*\)).*/\1=\2/p' | head -n 1)
-  $affected || [ -z "$lacking" ] || does_not_apply "$version lacks $lacking"
   $affected || ! rank_output | grep -aq 'ERROR: AddressSanitizer' ||
     does_not_apply "ASan stops even an empty program on $version"
+  if ! $affected; then
+    # MPICH will not start if a setting forces an algorithm that only other versions have, and
+    # version 5 need not say why. So see whether it starts without those settings.
+    export CHECK_UNFORCED=1
+    launch start >/dev/null 2>&1
+    lacking=$(rank_output | sed -n 's/^without //p' | sort -u | paste -s -d ' ' -)
+    [ -z "$lacking" ] || ! every_rank_said "started in a world of $ranks" ||
+      does_not_apply "$version lacks $lacking"
+  fi
   fail "$launcher cannot start $ranks ranks of $version with the settings of run.sh" \
     "if it is not the launcher of that MPI, set MPIEXEC_EXECUTABLE"
 fi

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "launch/shm_open.h"
+#include "launch/made_files.h"
 #include "watch/core.h"
 
 #define FIND_NEXT(function)            \
@@ -40,21 +40,15 @@ int pthread_create(pthread_t* thread, const pthread_attr_t* attr, void* (*routin
   return error;
 }
 
+static void note_made_file(const char* name, int descriptor) {
+  watch_made_shared_file(name, descriptor);
+}
+
 int shm_open(const char* name, int oflag, mode_t mode) {
-  return shm_open_and_note(name, oflag, mode, watch_made_shared_file);
+  return shm_open_and_note(name, oflag, mode);
 }
 
-static int note_temporary(const char* path, int file) {
-  static const char folder[] = "/dev/shm/";
-  if (file >= 0 && strncmp(path, folder, strlen(folder)) == 0)
-    watch_made_shared_file(path + strlen(folder), file);
-  return file;
-}
-
-int mkstemp(char* template) {
-  FIND_NEXT(mkstemp);
-  return note_temporary(template, next(template));
-}
+int mkstemp(char* template) { return mkstemp_and_note(template); }
 
 /* glibc's checking allocator has only versioned symbols, which dlsym would pass over. */
 static void* next_free(void) {

@@ -4,8 +4,14 @@
 here=$(dirname "$0")
 record=$(mktemp "$here/rank.XXXXXX") || exit 1
 exec >>"$record" 2>&1
-if [ -f "$here/yield.so" ]; then
-  LD_PRELOAD="${LD_PRELOAD:+$LD_PRELOAD:}$here/yield.so" "$@"
+if [ -f "$here/preload.so" ]; then
+  # run.sh may set preloads of its own, through `env`.
+  for word; do
+    shift
+    case $word in LD_PRELOAD=*) word=$word:$here/preload.so ;; esac
+    set -- "$@" "$word"
+  done
+  CHECK_MADE=$here/made LD_PRELOAD="${LD_PRELOAD:+$LD_PRELOAD:}$here/preload.so" "$@"
 else
   "$@"
 fi

@@ -66,11 +66,6 @@ run_launcher "$@" >"$last/launcher" 2>&1
 status=$?
 ended=$(date +%s)
 
-# What note.c saw the ranks make. After a clean end the library has removed it.
-if [ $status != 0 ] && [ -f "$shared/made" ]; then
-  while read -r name; do rm -f "/dev/shm/$name"; done <"$shared/made"
-fi
-
 started=0 finished=0
 for record in "$shared"/rank.*; do
   [ -f "$record" ] || continue
@@ -79,6 +74,10 @@ for record in "$shared"/rank.*; do
   grep -avx -e '' -e 'rank.sh: status 0' -e 'error [0-9]*: .*' "$record"
   mv "$record" "$last"
 done
+# What note.c saw the ranks make. If they all finished, the library has removed it.
+if [ $finished -lt $started ] && [ -f "$shared/made" ]; then
+  while read -r name; do rm -f "/dev/shm/$name"; done <"$shared/made"
+fi
 printf '\nlaunch.sh: status %s\n' $status >>"$last/launcher"
 if [ "$limit" -gt 0 ] && [ $((ended - began)) -ge "$limit" ] &&
   [ $started = "$(cat "$last/size")" ] && [ $finished -lt $started ]; then

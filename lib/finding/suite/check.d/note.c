@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "shm_open.h"
+#include "made_files.h"
 
-static void append_to_list(const char* name, int descriptor) {
+static void note_made_file(const char* name, int descriptor) {
   const char* path = getenv("CHECK_MADE");
   const int list = path != NULL ? open(path, O_WRONLY | O_CREAT | O_APPEND, 0600) : -1;
   (void)descriptor;
@@ -17,5 +17,7 @@ static void append_to_list(const char* name, int descriptor) {
 }
 
 int shm_open(const char* name, int oflag, mode_t mode) {
-  return shm_open_and_note(name, oflag, mode, append_to_list);
+  return shm_open_and_note(name, oflag, mode);
 }
+
+int mkstemp(char* template) { return mkstemp_and_note(template); }

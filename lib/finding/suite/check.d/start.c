@@ -1,15 +1,38 @@
 /* Shows that a job starts: each rank prints the size of its world. Rank 0 also prints the text of
    each error class, for a program that prints an error's number only. */
+#define _POSIX_C_SOURCE 200809L
+#include <fnmatch.h>
 #include <mpi.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 enum { most_classes = 128 };
+
+extern char** environ;
+
+/* Prints and drops each setting that forces an algorithm of MPICH. */
+static void force_no_algorithm(void) {
+  char** entry = environ;
+  while (*entry != NULL) {
+    if (fnmatch("MPIR_CVAR_*_ALGORITHM=*", *entry, 0) == 0) {
+      char* name = strndup(*entry, strcspn(*entry, "="));
+      printf("\nwithout %s\n", *entry);
+      unsetenv(name);
+      free(name);
+      entry = environ;
+    } else {
+      entry++;
+    }
+  }
+}
 
 int main(int argc, char** argv) {
   static char text[MPI_MAX_ERROR_STRING];
   int rank = 0;
   int size = 0;
   int code = 0;
+  if (getenv("CHECK_UNFORCED") != NULL) force_no_algorithm();
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);

@@ -1,0 +1,23 @@
+/* A preload that lists the files which a rank makes in /dev/shm, in the file that CHECK_MADE names.
+   MPICH 5 keeps one until MPI_Finalize, so each launch that fails would leave it behind. */
+#define _GNU_SOURCE
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "made_files.h"
+
+static void note_made_file(const char* name, int descriptor) {
+  const char* path = getenv("CHECK_MADE");
+  const int list = path != NULL ? open(path, O_WRONLY | O_CREAT | O_APPEND, 0600) : -1;
+  (void)descriptor;
+  if (list < 0) return;
+  (void)dprintf(list, "%s\n", name);
+  close(list);
+}
+
+int shm_open(const char* name, int oflag, mode_t mode) {
+  return shm_open_and_note(name, oflag, mode);
+}
+
+int mkstemp(char* template) { return mkstemp_and_note(template); }
