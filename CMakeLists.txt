@@ -56,7 +56,7 @@ set(helper_folder lib/mpirepro)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 enable_testing()
-# make starts them in this order. With the longest first, no core is left idle at the end.
+# make builds these folders in order. The slowest come first, so that no core is idle at the end.
 add_subdirectory(fuzz)
 add_subdirectory(repro)
 add_subdirectory(lib rooms)

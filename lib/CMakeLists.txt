@@ -113,7 +113,7 @@ endforeach()
 set_target_properties(${helpers} PROPERTIES
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${helper_folder}
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${helper_folder})
-# A helper that links no room may still include these, which lay out the files that it shares with
+# A helper that links no room may still include these, which are about the files that it shares with
 # the command and need no code of a room. ci/rooms.py allows it no other header outside its own room.
 set_property(TARGET ${helpers} PROPERTY LAYOUT_HEADERS launch/family_data.h launch/job_files.h
              launch/job_settings.h launch/made_files.h support/fixed_text.h api/calls.h api/datatypes.h trace/event.h

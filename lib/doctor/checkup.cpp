@@ -62,10 +62,10 @@ void Checkup::check_mpi(const std::string& name, const std::function<Runner()>& 
                                                : fmt::format("{}", fmt::join(command, " "))),
                    fix))
       return;
-    // ASan may stop a library only as its ranks connect.
+    // Two ranks, because some libraries fail under ASan only when ranks connect.
     check_run(version + " under ASan", runner, 2, Under::asan, "runs",
               "use a compiler that has its ASan runtime (libasan on RHEL, libclang-rt-dev for "
-              "Debian's clang), or if ASan stops the library, one from build-mpi; only --under "
+              "Debian's clang); if ASan stops the library, use an MPI from build-mpi; only --under "
               "asan needs it");
     if (find_program("valgrind"))
       check_run(version + " under valgrind", runner, 1, Under::valgrind, "runs",

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -11,7 +12,6 @@
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
-#include <mutex>
 
 #include "support/fixed_text.h"
 #include "verdict/activity.h"
@@ -93,14 +93,16 @@ inline bool still_exists(const RankRecord::SharedFile& file) {
 inline void note_shared_file(RankRecord& record, const char* name, int descriptor) {
   struct stat status = {};
   if (::fstat(descriptor, &status) != 0) return;
-  static std::mutex choosing;  // several threads of the library may make files at once
-  const std::lock_guard lock(choosing);
+  // Several threads of the library may make files at once.
+  static pthread_mutex_t choosing = PTHREAD_MUTEX_INITIALIZER;
+  ::pthread_mutex_lock(&choosing);
   RankRecord::SharedFile* place = &record.shared_files.back();
   for (RankRecord::SharedFile& file : record.shared_files) {
     if (!still_exists(file)) place = &file;
   }
   place->name.set(name);
   place->inode = status.st_ino;
+  ::pthread_mutex_unlock(&choosing);
 }
 
 /// Names the file of the rank's record.

@@ -218,7 +218,12 @@ TEST_P(Running, ATemplateLaunchesItAndEachRankMarksItsPhases) {
 
 TEST_P(Running, DoctorTriesTheMpiAndNamesTheFix) {
   const Outcome sound = command("doctor");
-  EXPECT_EQ(sound.status, may_use("asan") && may_use("valgrind") ? 0 : 3) << sound;
+  EXPECT_EQ(sound.json()["checks"][0]["state"], "ok") << sound;
+  const bool has_asan = may_use("asan");
+  EXPECT_EQ(sound.json()["checks"][1]["state"], has_asan ? "ok" : "broken") << sound;
+  if (has_asan && may_use("valgrind")) {
+    EXPECT_EQ(sound.status, 0) << sound;
+  }
   const Outcome broken = command("doctor --mpiexec true");
   EXPECT_EQ(broken.status, 3);
   EXPECT_TRUE(includes(broken.json()["checks"][0]["fix"].get<std::string>(), "--mpiexec"))

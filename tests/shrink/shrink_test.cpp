@@ -84,7 +84,7 @@ TEST(Shrink, AStructsMembersGiveWayToInts) {
     return call.step.is("bcast") && find_predefined_type(call.step.word("type")) == nullptr;
   };
   const std::string minimum = shrink_under(fails_if(wrong, fails), input).minimum;
-  EXPECT_FALSE(includes(minimum, "real8") || includes(minimum, "short")) << minimum;
+  EXPECT_TRUE(includes(minimum, "struct members=int\n")) << minimum;
 }
 
 TEST(Shrink, SpeculationChangesNoTrialAndMostlyGuessesRight) {

@@ -17,6 +17,23 @@ Arguments names_in(const fs::path& folder) {
   return names;
 }
 
+/// The file of that name in /proc/PID, for each process.
+std::map<int, std::string> of_each_process(const std::string& file) {
+  std::map<int, std::string> texts;
+  for (const std::string& name : names_in("/proc")) {
+    if (std::isdigit(name[0]) == 0) continue;
+    std::ostringstream text;
+    text << std::ifstream(fs::path("/proc") / name / file).rdbuf();
+    texts[std::stoi(name)] = text.str();
+  }
+  return texts;
+}
+
+bool is_mapped(const std::string& file) {
+  return std::ranges::any_of(of_each_process("maps"),
+                             [&](const auto& maps) { return includes(maps.second, file); });
+}
+
 }  // namespace
 
 std::ostream& operator<<(std::ostream& stream, const Outcome& outcome) {
@@ -41,11 +58,12 @@ void InFolder::SetUp() {
 void InFolder::TearDown() {
   EXPECT_EQ(survivors(), std::vector<int>());
   EXPECT_EQ(names_in(path("tmp")), Arguments());
-  // MPICH 5 leaves this file whenever a job dies that the test launched itself, as by run.sh. That
-  // mpirepro removes such files of its own jobs is tested with shared_file.c.
+  // MPICH 5 leaves this file whenever a job dies that the test launched itself, as by run.sh. The
+  // tests that use shared_file.c check that mpirepro removes such files of its own jobs.
   for (const std::string& name : names_in("/dev/shm")) {
-    if (name.starts_with("mpich_shm_") && std::ranges::count(shared_memory_, name) == 0)
-      fs::remove("/dev/shm/" + name);
+    const bool is_new = std::ranges::count(shared_memory_, name) == 0;
+    if (std::error_code ignored; is_new && name.starts_with("mpich_shm_") && !is_mapped(name))
+      fs::remove("/dev/shm/" + name, ignored);
   }
   EXPECT_EQ(names_in("/dev/shm"), shared_memory_);
 }
@@ -59,11 +77,8 @@ Variables InFolder::environment() const {
 
 std::vector<int> InFolder::survivors() const {
   std::vector<int> found;
-  for (const std::string& name : names_in("/proc")) {
-    std::ostringstream settings;
-    if (std::isdigit(name[0]) != 0) settings << std::ifstream("/proc/" + name + "/environ").rdbuf();
-    if (includes(settings.str(), "TEST_FOLDER=" + folder_.path().string()))
-      found.push_back(std::stoi(name));
+  for (const auto& [process, settings] : of_each_process("environ")) {
+    if (includes(settings, "TEST_FOLDER=" + folder_.path().string())) found.push_back(process);
   }
   return found;
 }
@@ -107,7 +122,6 @@ bool OnMpi::runs_under(const std::string& tool) {
 
 bool OnMpi::may_use(const std::string& tool) {
   if (environment_value("CI") == "true" || runs_under(tool)) return true;
-  // Marks the test as skipped, unless its other checks fail.
   [&] { GTEST_SKIP() << "in part, since " << tool << " cannot run this MPI here"; }();
   return false;
 }

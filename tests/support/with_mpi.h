@@ -68,7 +68,8 @@ class OnMpi : public InFolder, public ::testing::WithParamInterface<const char*>
   const std::string& version();
   /// Whether a job that does nothing passes under "asan" or "valgrind".
   bool runs_under(const std::string& tool);
-  /// Outside CI, false where `tool` cannot run this MPI, and the test then says so and goes on.
+  /// Whether to run the checks that need `tool`. If not, marks the test as skipped without ending
+  /// it. Always true in CI.
   bool may_use(const std::string& tool);
 
  private:

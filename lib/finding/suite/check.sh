@@ -43,7 +43,7 @@ esac
 work=$(mktemp -d) && work=$(cd "$work" && pwd) || exit 1
 trap 'rm -rf "$work"' EXIT
 trap 'exit 130' INT TERM
-for file in compile.sh launch.sh rank.sh start.c symptoms.awk same.awk; do
+for file in compile.sh launch.sh rank.sh start.c note.c made_files.h symptoms.awk same.awk; do
   [ -s "$suite/check.d/$file" ] || fail "$suite/check.d/$file is missing; mpirepro keep restores it"
   script "$suite/check.d/$file" >"$work/$file"
 done
@@ -69,15 +69,14 @@ if [ "${4:-}" = --is-affected ]; then
   exit
 fi
 
-set -- "$suite/check.d/note.c"
+"${CC:-cc}" -shared -fPIC -o "$work/note.so" "$work/note.c" -ldl 2>/dev/null
 if ! $affected; then
   # A preload belongs to the MPI that it was built for.
   export NO_PRELOADS=1
   # MPICH's ranks spin while they wait, which takes minutes when they outnumber the cores. A known
   # failure keeps the timing that it was found with.
-  set -- "$@" "$suite/yield.c"
+  "${CC:-cc}" -shared -fPIC -o "$work/yield.so" "$suite/yield.c" -ldl 2>/dev/null
 fi
-"${CC:-cc}" -shared -fPIC -o "$work/preload.so" "$@" -ldl 2>/dev/null
 
 # usage: launch start|repro
 # Sets `status` to that of run.sh, and `ranks` to the number that it asked for, or 0.
@@ -111,21 +110,24 @@ require_a_launch() {
   fail "$test/run.sh did not compile repro.c with \$MPICC and launch it with \$MPIEXEC -n"
 }
 
+# MPICH will not start if a setting forces an algorithm that only other versions have, and version 5
+# need not say why. So it lacks one if it refuses twice, without a crash, and starts without the settings.
+lacks_forced_algorithm() {
+  launch start >/dev/null 2>&1
+  rank_output | grep -aq 'Fatal error in .*Init' || return
+  export CHECK_UNFORCED=1
+  launch start >/dev/null 2>&1
+  every_rank_said "started in a world of $ranks"
+}
+
 launch start >"$work/start.log" 2>&1
 if ! every_rank_said "started in a world of $ranks"; then
   cat "$work/start.log"
   require_a_launch
   $affected || ! rank_output | grep -aq 'ERROR: AddressSanitizer' ||
     does_not_apply "ASan stops even an empty program on $version"
-  if ! $affected; then
-    # MPICH will not start if a setting forces an algorithm that only other versions have, and
-    # version 5 need not say why. So see whether it starts without those settings.
-    export CHECK_UNFORCED=1
-    launch start >/dev/null 2>&1
-    lacking=$(rank_output | sed -n 's/^without //p' | sort -u | paste -s -d ' ' -)
-    [ -z "$lacking" ] || ! every_rank_said "started in a world of $ranks" ||
-      does_not_apply "$version lacks $lacking"
-  fi
+  forced=$(rank_output | sed -n 's/^forced: //p' | sort -u | paste -s -d ' ' -)
+  $affected || [ -z "$forced" ] || ! lacks_forced_algorithm || does_not_apply "$version lacks $forced"
   fail "$launcher cannot start $ranks ranks of $version with the settings of run.sh" \
     "if it is not the launcher of that MPI, set MPIEXEC_EXECUTABLE"
 fi

@@ -43,7 +43,9 @@ fi
 # The program's folder is one that every node can see.
 shared=$(dirname "$program")/ranks
 mkdir -p "$shared" && cp "$CHECK_WORK/rank.sh" "$shared/each.sh" || exit 1
-[ ! -f "$CHECK_WORK/preload.so" ] || cp "$CHECK_WORK/preload.so" "$shared"
+for preload in note.so yield.so; do
+  [ ! -f "$CHECK_WORK/$preload" ] || cp "$CHECK_WORK/$preload" "$shared"
+done
 
 previous='' in_options=true
 for word; do
@@ -74,9 +76,11 @@ for record in "$shared"/rank.*; do
   grep -avx -e '' -e 'rank.sh: status 0' -e 'error [0-9]*: .*' "$record"
   mv "$record" "$last"
 done
-# What note.c saw the ranks make. If they all finished, the library has removed it.
-if [ $finished -lt $started ] && [ -f "$shared/made" ]; then
-  while read -r name; do rm -f "/dev/shm/$name"; done <"$shared/made"
+# Remove the files that note.c listed. A name may have passed to another job, so the inode must match.
+if [ -f "$shared/made" ]; then
+  while read -r inode name; do
+    [ ! -e "/dev/shm/$name" ] || find "/dev/shm/$name" -inum "$inode" -exec rm -f {} +
+  done <"$shared/made"
 fi
 printf '\nlaunch.sh: status %s\n' $status >>"$last/launcher"
 if [ "$limit" -gt 0 ] && [ $((ended - began)) -ge "$limit" ] &&

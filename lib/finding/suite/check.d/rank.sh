@@ -4,17 +4,17 @@
 here=$(dirname "$0")
 record=$(mktemp "$here/rank.XXXXXX") || exit 1
 exec >>"$record" 2>&1
-if [ -f "$here/preload.so" ]; then
-  # run.sh may set preloads of its own, through `env`.
-  for word; do
-    shift
-    case $word in LD_PRELOAD=*) word=$word:$here/preload.so ;; esac
-    set -- "$@" "$word"
-  done
-  CHECK_MADE=$here/made LD_PRELOAD="${LD_PRELOAD:+$LD_PRELOAD:}$here/preload.so" "$@"
-else
-  "$@"
-fi
+preloads=
+for preload in note.so yield.so; do
+  [ ! -f "$here/$preload" ] || preloads=$preloads:$here/$preload
+done
+# run.sh may set preloads of its own, through `env`.
+for word; do
+  shift
+  case $word in LD_PRELOAD=*) word=$word$preloads ;; esac
+  set -- "$@" "$word"
+done
+CHECK_MADE=$here/made LD_PRELOAD=${LD_PRELOAD:-}$preloads "$@"
 status=$?
 printf '\nrank.sh: status %s\n' $status
 exit $status

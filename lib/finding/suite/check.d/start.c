@@ -11,20 +11,23 @@ enum { most_classes = 128 };
 
 extern char** environ;
 
-/* Prints and drops each setting that forces an algorithm of MPICH. */
-static void force_no_algorithm(void) {
+/* Prints each setting that forces an algorithm of MPICH. With CHECK_UNFORCED set, drops it instead.
+ */
+static void mind_forced_algorithms(void) {
   char** entry = environ;
   while (*entry != NULL) {
-    if (fnmatch("MPIR_CVAR_*_ALGORITHM=*", *entry, 0) == 0) {
+    if (fnmatch("MPIR_CVAR_*_ALGORITHM=*", *entry, 0) != 0) {
+      entry++;
+    } else if (getenv("CHECK_UNFORCED") == NULL) {
+      printf("\nforced: %s\n", *entry++);
+    } else {
       char* name = strndup(*entry, strcspn(*entry, "="));
-      printf("\nwithout %s\n", *entry);
       unsetenv(name);
       free(name);
       entry = environ;
-    } else {
-      entry++;
     }
   }
+  fflush(stdout);
 }
 
 int main(int argc, char** argv) {
@@ -32,7 +35,7 @@ int main(int argc, char** argv) {
   int rank = 0;
   int size = 0;
   int code = 0;
-  if (getenv("CHECK_UNFORCED") != NULL) force_no_algorithm();
+  mind_forced_algorithms();
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
