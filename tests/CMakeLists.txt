@@ -45,6 +45,6 @@ foreach(mpi openmpi mpich)
                    ${CMAKE_CURRENT_BINARY_DIR}/regressions-${mpi} --build-generator ${CMAKE_GENERATOR}
                    --build-options -DMPI_C_COMPILER=mpicc.${mpi}
                    --test-command ${CMAKE_CTEST_COMMAND} --output-on-failure --no-tests=error)
-  set_tests_properties(regressions.${mpi} PROPERTIES RUN_SERIAL ON SKIP_RETURN_CODE 77
+  set_tests_properties(regressions.${mpi} PROPERTIES RUN_SERIAL ON SKIP_RETURN_CODE 77 TIMEOUT 1800
                        ENVIRONMENT "OMPI_MCA_pml=ob1;OMPI_MCA_btl=self,vader;OMPI_MCA_osc=^ucx,pt2pt;OMPI_MCA_oob_tcp_if_include=lo;UCX_TLS=self,sm;HWLOC_COMPONENTS=-x86,-linuxio;HWLOC_PLUGINS_PATH=/nonexistent")
 endforeach()
