@@ -58,10 +58,15 @@ std::string for_each_line(const std::string& path,
   std::string plain;
   std::size_t held = 0;
   bool is_utf16 = false;
+  std::string damage;
   for (bool is_first = true, is_last = false; !is_last; is_first = false) {
     throw_if_interrupted();
     const int got = gzread(file.get(), &buffer[held], static_cast<unsigned>(buffer.size() - held));
     is_last = got <= 0;
+    // From zlib 1.3.2, the next read forgets that the file was cut.
+    int error = Z_OK;
+    const std::string_view message = gzerror(file.get(), &error);
+    if (error != Z_OK) damage = message.substr(message.find(": ") + 2);
     char* end = &buffer[held] + std::max(got, 0);
     if (is_first) {
       refuse_other_compression(buffer, path);
@@ -83,9 +88,7 @@ std::string for_each_line(const std::string& path,
     std::memmove(buffer.data(), rest.data(), held);
   }
   throw_if_interrupted();
-  int error = Z_OK;
-  const std::string_view message = gzerror(file.get(), &error);
-  return error == Z_OK ? "" : std::string(message.substr(message.find(": ") + 2));
+  return damage;
 }
 
 }  // namespace mpirepro
