@@ -73,7 +73,8 @@ struct StoredSite {
   Sealed alive;                 ///< handles and requests that were made here and are not yet ended
 };
 
-/// The call that a thread is in. Its events go into the segments only once it has returned.
+/// The call that a thread is in. Its events go into the segments only once it has returned, and
+/// stay here until then.
 struct Place {
   /// Says what holds at present; the rest of the place may be stale, or half written. It has the
   /// site, which is 0 if the thread is outside MPI, these flags, and how many requests are awaited.

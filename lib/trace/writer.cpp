@@ -39,6 +39,7 @@ Writer::Writer(const char* folder, int rank, int world, std::size_t cap_mb, std:
   header[Figure::sites].set(1);
   keep_order_of_stores();
   header.signature = magic;
+  next_segment();
 }
 
 Writer::~Writer() {

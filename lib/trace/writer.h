@@ -72,7 +72,11 @@ class Writer {
     segment_->used.set(used_);
     std::atomic_signal_fence(std::memory_order_seq_cst);
     (*this)[Figure::events].add(1);
+    if (used_ + spare_bytes > segment_bytes) next_segment();
   }
+  /// A new segment can take milliseconds, and a rank that is killed meanwhile would lose a call
+  /// that its peer has seen. So it is begun early, while there is still room for a call's messages.
+  static constexpr std::size_t spare_bytes = 2 * sizeof(Event);
   int create(const char* folder);
   bool extend(std::size_t start, std::size_t bytes);
   SegmentHeader* segment_at(std::size_t index);

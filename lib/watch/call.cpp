@@ -56,6 +56,12 @@ void look_at_guarded_buffers(bool after_library) {
   after_library ? in_flight.look_after_library() : in_flight.look_after_program();
 }
 
+/// Receives have a slot of their own, so that a loop of sends and receives copies nothing.
+std::size_t slot_of(const Event& event) {
+  return event.row().as<api::Message>() != nullptr && !event.has(Event::sends) ? 1 : 0;
+}
+constexpr std::array flag_of_slot = {Place::has_first_event, Place::has_second_event};
+
 }  // namespace
 
 void meet_thread() {
@@ -110,6 +116,13 @@ void show_in_place(const Event& event, std::uint64_t stamp, std::size_t slot) {
   shown.kept_in = shown.kept_out = 0;
   shown.flags &= ~(Event::has_input | Event::has_output);
   shown.checksum = trace::checksum_of(&shown, sizeof shown);
+}
+
+void append_event(const Event& event, const char* kept) {
+  trace::Sealed& state = this_thread.place->state;
+  state.set(state.value() & ~std::uint64_t{flag_of_slot[slot_of(event)]});
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  watcher->file.append(event, kept);
 }
 
 Call::Call(Function& function_, long* args_, Site& site_, std::optional<int> code)
@@ -188,11 +201,10 @@ Event Call::remark_event() const {
 }
 
 void Call::show(const Event& event, std::uint64_t stamp) {
-  // Receives have a slot of their own, so that a loop of sends and receives copies nothing.
-  const bool is_receive = row.as<api::Message>() != nullptr && !event.has(Event::sends);
-  state_ |= is_receive ? Place::has_second_event : Place::has_first_event;
+  const std::size_t slot = slot_of(event);
+  state_ |= flag_of_slot[slot];
   this_thread.place->sequence.set(event.sequence);  // MPI_Sendrecv shows its receive last
-  show_in_place(event, stamp, is_receive ? 1 : 0);
+  show_in_place(event, stamp, slot);
 }
 
 bool Call::show_awaited(std::uint64_t request, bool any_will_do) {
@@ -230,7 +242,10 @@ int Call::forward() {
   state_lock.unlock();
   const int code = code_ ? *code_ : invoke(function, args);
   state_lock.lock();
-  publish(site.number);
+  // The events stay shown while their buffers are read, unless a callback's calls have replaced
+  // them.
+  const std::uint32_t shown = state_ & (Place::has_first_event | Place::has_second_event);
+  publish(site.number | (ran_callback() ? 0 : shown));
   look_at_guarded_buffers(true);
   if (sequenced_ != nullptr) std::exchange(sequenced_, nullptr)->collective_thread = nullptr;
   if (code == 0 && (!objection_ || objection_->needs_confirmation())) return code;
@@ -248,7 +263,7 @@ int Call::forward_as(Event& event) {
   show(event);
   const int code = forward();
   if (code != 0) event.flags |= Event::failed;
-  watcher->file.append(event);
+  append_event(event);
   return code;
 }
 

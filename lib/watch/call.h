@@ -70,8 +70,8 @@ class Call {
 
   /// An event of this call. Remarks on the call will name its object.
   Event event_on(const Object& object);
-  /// Puts the event where the report finds it should the call never return. One with the `stamp`
-  /// of the last is not copied again.
+  /// Puts the event where the report finds it should the rank be killed before `append_event`. One
+  /// with the `stamp` of the last is not copied again.
   void show(const Event& event, std::uint64_t stamp = 0);
   /// Likewise for a request that the call waits for. False if there is no room for more.
   bool show_awaited(std::uint64_t request, bool any_will_do);
@@ -127,6 +127,8 @@ class Call {
 
 /// Copies the event into this slot of the thread's place, unless its `stamp` says that it is there.
 void show_in_place(const Event& event, std::uint64_t stamp, std::size_t slot);
+/// Appends the event to the trace, and stops showing it in the thread's place.
+void append_event(const Event& event, const char* kept = nullptr);
 /// Gives a thread, at its first call, a place in the trace and an entry in the record. Takes the
 /// lock itself.
 void meet_thread();

@@ -105,7 +105,7 @@ int make_communicator(Call& call) {
   const int code = call.forward();
   if (code == 0) add_communicator(call, parent.get(), event);
   if (code != 0) event.flags |= Event::failed;
-  if (has_event) watcher->file.append(event);
+  if (has_event) append_event(event);
   return code;
 }
 

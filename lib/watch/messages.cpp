@@ -112,7 +112,7 @@ int probe(Call& call, bool matches) {
   event->sequence = event->request = ++watcher->requests_made;
   event->time = watcher->time();
   watcher->file[Figure::requests].add(1);
-  watcher->file.append(*event);
+  append_event(*event);
   Operation& operation = request->transfer.operations.emplace_back();
   operation.object = comm;
   operation.event = *event;

@@ -32,7 +32,8 @@ bool is_as_expected(const Routine& routine, const void* stored) {
          status.bytes == routine.status.bytes && status.is_cancelled == 0;
 }
 
-/// Does what a Call does round the real call, for the only thread and outside any other call.
+/// Does what a Call does round the real call, for the only thread and outside any other call. It
+/// leaves the event shown.
 int forward_plainly(Function& function, const Routine& routine, const long* args) {
   Thread& thread = this_thread;
   RankRecord* const own = record;
@@ -49,8 +50,6 @@ int forward_plainly(Function& function, const Routine& routine, const long* args
   std::atomic_signal_fence(std::memory_order_seq_cst);
   thread.place->state = routine.place_state;
   const int code = invoke(function, args);
-  thread.place->state.set(0);
-  std::atomic_signal_fence(std::memory_order_seq_cst);
   thread.is_in_library = false;
   thread.depth = 0;
   thread.function = nullptr;
@@ -59,6 +58,11 @@ int forward_plainly(Function& function, const Routine& routine, const long* args
     own->in_call = 0;
   }
   return code;
+}
+
+void stop_showing() {
+  this_thread.place->state.set(0);
+  std::atomic_signal_fence(std::memory_order_seq_cst);
 }
 
 }  // namespace
@@ -140,8 +144,10 @@ Shortcut follow_routine(Function& function, Site& site, long* args,
   const std::uint32_t callbacks = this_thread.callbacks;
   const int code = forward_plainly(function, routine, args);
   if (code != 0 || this_thread.callbacks != callbacks || state_lock.is_shared() ||
-      (status != nullptr && !is_as_expected(routine, reinterpret_cast<void*>(*status))))
+      (status != nullptr && !is_as_expected(routine, reinterpret_cast<void*>(*status)))) {
+    stop_showing();
     return {Shortcut::called, code};
+  }
   switch (routine.kind) {
     case send: round.sent_digest = digest_of(routine.input, routine.input_bytes); break;
     case receive: round.received_digest = digest_of(routine.output, routine.output_bytes); break;
@@ -153,6 +159,7 @@ Shortcut follow_routine(Function& function, Site& site, long* args,
   if (routine.counter != nullptr) *routine.counter = round.sequence;
   ++state.stored(site.number).calls;
   if (operation.event.has_any(Event::sends | Event::receives)) state.file[Figure::transfers].add(1);
+  stop_showing();
   state.file.repeat(operation.event, round, routine.kept.data(), routine.model);
   return {Shortcut::done, code};
 }

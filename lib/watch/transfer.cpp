@@ -131,7 +131,7 @@ void append(Operation& operation, Event::Stage stage) {
   event.flags |= operation.sent.flags | operation.received.flags;
   if (watcher->other_threads.are_busy() || watcher->is(Figure::has_threads))
     event.flags |= Event::unguarded;
-  watcher->file.append(event, operation.kept.data());
+  append_event(event, operation.kept.data());
 }
 
 void count_transfers(const Call& call, const Transfer& transfer, bool moves_data) {

@@ -136,6 +136,7 @@ TEST_P(WholePrograms, EachMisuseIsNamedWithItsRuleAndLine) {
            {"late_deadlock", "deadlock", "rank 1 waits in MPI_Recv"},
            {"too_long", "message-mismatch",
             "sends 4 MPI_INT to rank 1 with tag 0, but rank 1 has room for only 3"},
+           {"far_too_long", "message-mismatch", "but rank 1 has room for only 3"},
            {"members_swapped", "message-mismatch", "takes that as 16 bytes"},
            {"in_place_alone", "mismatch", "rank 0 gives MPI_IN_PLACE, but rank 1 does not"},
            {"send_buffer_reused", "changed-buffer", "rank 0 changes the send buffer"},

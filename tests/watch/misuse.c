@@ -44,6 +44,15 @@ static void too_long(void) {
   if (me == 1) MPI_Recv(words, 3, MPI_INT, 0, 0, WORLD, IGNORE);
 }
 
+/* The receiver fails at once, so the sender is killed while the preload reads this long buffer. */
+static void far_too_long(void) {
+  const int count = 1 << 26;
+  int* const data = calloc(count, sizeof(int));
+  if (me == 0) MPI_Send(data, count, MPI_INT, 1, 0, WORLD);
+  if (me == 1) MPI_Recv(words, 3, MPI_INT, 0, 0, WORLD, IGNORE);
+  free(data);
+}
+
 static void members_swapped(void) {
   const int lengths[2] = {1, 1};
   const MPI_Aint places[2] = {0, 4};
@@ -232,6 +241,7 @@ int main(int argc, char** argv) {
                   PROGRAM(barrier_before_send),
                   PROGRAM(late_deadlock),
                   PROGRAM(too_long),
+                  PROGRAM(far_too_long),
                   PROGRAM(members_swapped),
                   PROGRAM(in_place_alone),
                   PROGRAM(send_buffer_reused),
