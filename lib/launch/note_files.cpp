@@ -13,10 +13,3 @@ static void note_made_file(const char* name, int descriptor) {
   if (record == nullptr) record = mpirepro::map_own_record();
   if (record != nullptr) note_shared_file(*record, name, descriptor);
 }
-
-extern "C" [[gnu::visibility("default")]] int shm_open(const char* name, int oflag, mode_t mode) {
-  return shm_open_and_note(name, oflag, mode);
-}
-
-// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's is `template`
-extern "C" [[gnu::visibility("default")]] int mkstemp(char* path) { return mkstemp_and_note(path); }

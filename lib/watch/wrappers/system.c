@@ -44,12 +44,6 @@ static void note_made_file(const char* name, int descriptor) {
   watch_made_shared_file(name, descriptor);
 }
 
-int shm_open(const char* name, int oflag, mode_t mode) {
-  return shm_open_and_note(name, oflag, mode);
-}
-
-int mkstemp(char* template) { return mkstemp_and_note(template); }
-
 /* glibc's checking allocator has only versioned symbols, which dlsym would pass over. */
 static void* next_free(void) {
   static const char* const versions[] = {"GLIBC_2.2.5", "GLIBC_2.17", "GLIBC_2.27"};

@@ -1,5 +1,5 @@
-/* Notices the files that a process makes in /dev/shm, for the preloads that stand in front of
-   shm_open and mkstemp. This is C, and needs _GNU_SOURCE. */
+/* Stands in front of shm_open and mkstemp, to notice the files that a process makes in /dev/shm.
+   A preload includes this in one of its files. This is C, and needs _GNU_SOURCE. */
 #pragma once
 
 #include <dlfcn.h>
@@ -8,13 +8,13 @@
 #include <string.h>
 #include <sys/mman.h>
 
-/* Each preload defines this. `name` is within /dev/shm, and the file is open as `descriptor`. */
+/* The preload defines this. `name` is within /dev/shm, and the file is open as `descriptor`. */
 static void note_made_file(const char* name, int descriptor);
 
-/* Calls the real shm_open. A file that was there already may be another job's, and is not noted. */
-static inline int shm_open_and_note(const char* name, int oflag, mode_t mode) {
-  __typeof__(&shm_open) next;
-  *(void**)&next = dlsym(RTLD_NEXT, "shm_open");
+/* A file that was there already may be another job's, and is not noted. */
+__attribute__((visibility("default"))) int shm_open(const char* name, int oflag, mode_t mode) {
+  static __typeof__(&shm_open) next;
+  if (!next) *(void**)&next = dlsym(RTLD_NEXT, "shm_open");
   /* Before glibc 2.34 it is in librt, which a plugin may have loaded out of our sight. */
   if (!next) *(void**)&next = dlsym(dlopen("librt.so.1", RTLD_LAZY), "shm_open");
   const int file = (oflag & O_CREAT) != 0 ? next(name, oflag | O_EXCL, mode) : -1;
@@ -23,11 +23,11 @@ static inline int shm_open_and_note(const char* name, int oflag, mode_t mode) {
   return file;
 }
 
-/* Calls the real mkstemp. */
-static inline int mkstemp_and_note(char* path) {
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's is `template` */
+__attribute__((visibility("default"))) int mkstemp(char* path) {
   const char* const folder = "/dev/shm/";
-  __typeof__(&mkstemp) next;
-  *(void**)&next = dlsym(RTLD_NEXT, "mkstemp");
+  static __typeof__(&mkstemp) next;
+  if (!next) *(void**)&next = dlsym(RTLD_NEXT, "mkstemp");
   const int file = next(path);
   if (file >= 0 && strncmp(path, folder, strlen(folder)) == 0)
     note_made_file(path + strlen(folder), file);

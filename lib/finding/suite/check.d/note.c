@@ -18,9 +18,3 @@ static void note_made_file(const char* name, int descriptor) {
   (void)dprintf(list, "%llu %s\n", (unsigned long long)status.st_ino, name);
   close(list);
 }
-
-int shm_open(const char* name, int oflag, mode_t mode) {
-  return shm_open_and_note(name, oflag, mode);
-}
-
-int mkstemp(char* template) { return mkstemp_and_note(template); }
