@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <nlohmann/json.hpp>
 
 #include "case/text.h"
 #include "exec/sessions.h"
@@ -17,21 +16,8 @@
 #include "fuzz/overview.h"
 #include "support/text.h"
 
-namespace mpirepro {
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Coverage, unit, reached)
-}
-
 namespace mpirepro::fuzz {
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, covered, blocked, open)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Avoided, trigger, finding, cases)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Statistics, executions, calls, bytes, seconds_in_triage, seconds,
-                                   coverage, features, dismissed, unreplayed, inconclusive, ranks,
-                                   stages, is_sweeping, avoided)
-
 namespace {
-
-using nlohmann::json;
 
 /// The fuzzer shares memory with its ranks, so from a login node it becomes a step itself.
 [[noreturn]] void move_to_a_node() {
@@ -65,18 +51,18 @@ void save_if_interrupted(std::optional<Campaign>& campaign, const std::exception
   std::optional<Campaign> campaign;
   Stopwatch since_statistics;
   const auto is_report_due = [&] { return since_statistics.seconds() > 0.2; };
-  const auto report = [&](json message) {
+  const auto report = [&](Document message) {
     if (campaign && (is_report_due() || !message.contains("doing"))) {
-      message["statistics"] = campaign->statistics();
+      message["statistics"] = message_of(campaign->statistics());
       since_statistics = {};
     }
-    const std::string line = message.dump(-1, ' ', false, json::error_handler_t::replace) + "\n";
+    const std::string line = line_of(message);
     [[maybe_unused]] const auto written = ::write(pipe.get(), line.data(), line.size());
   };
   const auto leave = [&](const std::exception_ptr& error) {
     try {
       save_if_interrupted(campaign, error);
-      report(json::object());
+      report(Document::object());
     } catch (const std::invalid_argument& cause) {
       report({{"refusal", cause.what()}});
     } catch (const std::exception& cause) {
@@ -151,7 +137,7 @@ class FuzzProcess {
     unread_.append(buffer.data(), static_cast<std::size_t>(size));
     for (std::size_t end = 0; (end = unread_.find('\n')) != std::string::npos;
          unread_.erase(0, end + 1)) {
-      const json message = json::parse(unread_.substr(0, end));
+      const Document message = parse_document(unread_.substr(0, end));
       if (message.contains("refusal"))
         throw std::invalid_argument(message["refusal"].get<std::string>());
       if (message.contains("error")) throw std::runtime_error(message["error"].get<std::string>());
@@ -159,7 +145,7 @@ class FuzzProcess {
         throw std::logic_error(message["mistake"].get<std::string>());
       if (message.contains("note")) watcher.note(message["note"]);
       doing = message.value("doing", doing);
-      statistics = message.value("statistics", statistics);
+      if (message.contains("statistics")) statistics = statistics_from(message["statistics"]);
     }
     return true;
   }

@@ -36,4 +36,8 @@ struct Statistics {
 Document stored_form(const Tally& tally);
 Document stored_form(const Avoided& avoided);
 
+/// How a job's process hands its statistics to the command. This form is never stored.
+Document message_of(Statistics statistics);
+Statistics statistics_from(const Document& message);
+
 }  // namespace mpirepro::fuzz

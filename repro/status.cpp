@@ -10,9 +10,7 @@ namespace mpirepro::cli {
 namespace {
 
 std::string describe_status(Json status) {
-  const auto text = [&](const char* key) {
-    return status[key].is_string() ? status[key].get<std::string>() : status[key].dump();
-  };
+  const auto text = [&](const char* key) { return plain_text_of(status[key]); };
   const auto has = [&](const char* key) { return status[key].is_number(); };
   const auto number = [&](const char* key) { return status[key].get<double>(); };
   const auto whole = [&](const char* key) { return status[key].get<long long>(); };

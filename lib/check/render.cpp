@@ -54,7 +54,7 @@ std::string cell_of(const Document* bug) {
 Arguments remarks_on(const Document& bug) {
   Arguments lines;
   std::string seen = "Seen as " + bug.at("detail").get<std::string>();
-  if (bug.at("nodes") > 1) seen += fmt::format(", across {} nodes", bug["nodes"].dump());
+  if (bug.at("nodes") > 1) seen += fmt::format(", across {} nodes", plain_text_of(bug["nodes"]));
   if (!bug.at("needs").empty()) seen += ", with " + settings_text(bug["needs"]);
   lines.push_back(seen);
   if (!bug.value("is_as_known", true))

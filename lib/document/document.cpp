@@ -23,6 +23,10 @@ Document parse_or_null(std::string_view text) {
   return parsed;
 }
 
+std::string plain_text_of(const Document& value) {
+  return value.is_string() ? value.get<std::string>() : value.dump();
+}
+
 void write_document(const fs::path& path, const Document& document) {
   write_file(path, text_of(document));
 }

@@ -14,6 +14,8 @@ using Document = nlohmann::ordered_json;
 std::string text_of(const Document& document);
 /// On one line, with its end.
 std::string line_of(const Document& document);
+/// A string as it is, and any other value as JSON.
+std::string plain_text_of(const Document& value);
 void write_document(const fs::path& path, const Document& document);
 
 /// Use these in place of Document::parse, which adds seconds to the build of each room that calls

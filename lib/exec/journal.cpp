@@ -10,15 +10,13 @@
 namespace mpirepro {
 namespace {
 
-using Entry = Document;
-
 constexpr int journal_format = 2;
 
-bool is_header(const Entry& entry) {
+bool is_header(const Document& entry) {
   return entry.is_object() && entry.contains("format") && entry.contains("input");
 }
 
-Verdict verdict_from(const Entry& entry) {
+Verdict verdict_from(const Document& entry) {
   if (entry.at("outcome") == "pass")
     return {.outcome = Outcome::pass, .seconds = entry.at("seconds")};
   return {Outcome::fail,    read_failure(entry),   entry.at("detail"), entry.at("rank"),
@@ -46,9 +44,9 @@ Journal::Journal(fs::path path, const Input& input)
         fmt::format("another shrink is at work in {}", path_.parent_path().string()));
   }
   const std::string text = read_file(path_);
-  Entry header;
+  Document header;
   for (const std::string& line : split(text, "\r\n")) {
-    const Entry entry = parse_or_null(line);
+    const Document entry = parse_or_null(line);
     if (is_header(entry)) {
       header = entry;
       earlier_.clear();
@@ -64,7 +62,7 @@ Journal::Journal(fs::path path, const Input& input)
   const bool is_current = !header.is_null() && header["format"] == journal_format;
   if (!header.is_null() && !is_current && header["format"] != 1) {
     throw std::invalid_argument(fmt::format("{} has format {}; this mpirepro reads formats 1 to {}",
-                                            path_.string(), header["format"].dump(),
+                                            path_.string(), trim(line_of(header["format"])),
                                             journal_format));
   }
   if (!header.is_null() && header["input"] != (is_current ? input.current : input.of_format_1())) {
@@ -97,10 +95,10 @@ std::size_t Journal::count(const std::string& key) const {
 
 void Journal::append(const std::string& key, int ranks, const Verdict& verdict) {
   if (verdict.outcome == Outcome::inconclusive) return;
-  Entry entry = {{"key", key},
-                 {"ranks", ranks},
-                 {"outcome", name_of(verdict.outcome)},
-                 {"seconds", verdict.seconds}};
+  Document entry = {{"key", key},
+                    {"ranks", ranks},
+                    {"outcome", name_of(verdict.outcome)},
+                    {"seconds", verdict.seconds}};
   if (verdict.failed()) {
     entry.update(stored_form(verdict.failure));
     entry.update({{"detail", verdict.detail},

@@ -10,10 +10,6 @@
 namespace mpirepro {
 namespace {
 
-std::string plain(const Document& value) {
-  return value.is_string() ? value.get<std::string>() : value.dump();
-}
-
 std::string descent_plots(const Document& finding) {
   const Document descent = finding.value("descent", Document::array());
   if (descent.empty()) return "<p>This finding does not record its launches.</p>\n";
@@ -62,13 +58,15 @@ std::string finding_as_html(const Document& finding, const std::string& source) 
   for (const char* key : {"blame", "known", "location", "mpi", "ranks", "steps", "params", "env",
                           "failures", "trials", "launches", "rank_seconds", "workaround"}) {
     if (finding.contains(key) && !finding[key].empty())
-      facts.rows.push_back({key, plain(finding[key])});
+      facts.rows.push_back({key, plain_text_of(finding[key])});
   }
   const Document readings = finding.value("instruments", Document::object());
-  for (const auto& [name, result] : readings.items()) facts.rows.push_back({name, plain(result)});
+  for (const auto& [name, result] : readings.items())
+    facts.rows.push_back({name, plain_text_of(result)});
   for (const Document& other : finding.value("other_mpis", Document::array()))
-    facts.rows.push_back({"on " + plain(other.at("mpi")), plain(other.at("result"))});
-  return page("a finding", "fail", plain(finding.at("signature")),
+    facts.rows.push_back(
+        {"on " + plain_text_of(other.at("mpi")), plain_text_of(other.at("result"))});
+  return page("a finding", "fail", plain_text_of(finding.at("signature")),
               table_of("facts", facts) + "<h2>The best so far, by launch</h2>\n" +
                   descent_plots(finding) +
                   (source.empty()

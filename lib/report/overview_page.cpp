@@ -39,7 +39,7 @@ std::string findings_section(const char* id, const char* heading, const Document
     if (finding.at("default_settings") != default_settings) continue;
     const std::string name = finding.at("name");
     table.rows.push_back({name, finding.at("signature").get<std::string>(),
-                          finding.at("ranks").dump(), listed(finding.at("trigger")),
+                          plain_text_of(finding.at("ranks")), listed(finding.at("trigger")),
                           notes_on(finding)});
     links.push_back((folder / "findings" / name / "report.md").lexically_normal());
   }
@@ -53,7 +53,8 @@ std::string sweep_section(const Document& stages) {
     table.rows.push_back(
         {stage.at("stage").get<std::string>(),
          fmt::format("{:.0f}%", std::floor(100 * stage.at("share_covered").get<double>())),
-         stage.at("covered").dump(), stage.at("blocked").dump(), stage.at("open").dump()});
+         plain_text_of(stage.at("covered")), plain_text_of(stage.at("blocked")),
+         plain_text_of(stage.at("open"))});
   }
   return "<h2>What the sweep has covered</h2>\n<p>These are combinations of a call's arguments. A "
          "blocked one fails, or was left out for a known failure.</p>\n" +
@@ -64,7 +65,7 @@ std::string avoided_section(const Document& avoided) {
   Table table{{"Cases with", "Left out", "Finding"}};
   for (const Document& each : avoided) {
     table.rows.push_back(
-        {listed(each.at("trigger")), each.at("cases").dump(),
+        {listed(each.at("trigger")), plain_text_of(each.at("cases")),
          each.at("finding").is_null() ? "none" : each["finding"].get<std::string>()});
   }
   return "<h2>What the latest run avoided</h2>\n" +
