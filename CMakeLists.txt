@@ -36,12 +36,13 @@ if(MPIREPRO_SANITIZE)
 endif()
 
 set(fmt_library fmt::fmt)
+# What goes into a rank may meet another C++ library there, so our copy stays unseen.
 set(static_cxx_library -static-libstdc++ -static-libgcc -Wl,--exclude-libs,libstdc++.a)
 if(MPIREPRO_PORTABLE)
   set(fmt_library fmt::fmt-header-only)
   set(CMAKE_FIND_LIBRARY_SUFFIXES .a .so)  # for zlib
-  # The worker goes into ranks whose MPI may bring another C++ library, so ours stays unseen.
-  add_link_options(${static_cxx_library})
+  # Not for the tests and benchmarks: their libraries bring the shared one, and the two would clash.
+  set(product_link_options ${static_cxx_library})
 endif()
 
 find_package(CLI11 REQUIRED)
@@ -61,10 +62,6 @@ add_subdirectory(fuzz)
 add_subdirectory(repro)
 add_subdirectory(lib rooms)
 add_subdirectory(package)
-# The tests and benchmarks link libraries that bring the shared C++ library, and two copies would clash.
-get_directory_property(link_options LINK_OPTIONS)
-list(REMOVE_ITEM link_options ${static_cxx_library})
-set_directory_properties(PROPERTIES LINK_OPTIONS "${link_options}")
 if(MPIREPRO_BENCH)
   add_subdirectory(bench)
 endif()

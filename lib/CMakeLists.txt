@@ -59,6 +59,7 @@ install(FILES case/analysis.h case/bounds.h case/case.h case/expr.h case/layout.
 install(FILES workloads/workloads.h DESTINATION include/mpirepro/workloads)
 
 # What runs beside and inside the ranks.
+add_link_options(${product_link_options})
 add_executable(mpirepro-job spawn/spawn_job.cpp)
 add_executable(mpirepro-rank spawn/decoy.h spawn/leftovers.h spawn/markers.h spawn/procfs.cpp spawn/procfs.h
                spawn/rank_observer.cpp spawn/rank_observer.h spawn/spawn_rank.cpp)
@@ -99,14 +100,13 @@ if(MPIREPRO_SANITIZE)
 else()
   target_link_libraries(mpirepro-worker PRIVATE mpirepro::worker)
 endif()
-# The preload goes into programs that may bring another C++ library, so it carries a hidden copy.
 target_compile_options(mpirepro-watch PRIVATE -fno-exceptions -fno-rtti -fno-semantic-interposition
                        -fno-plt -fopenmp-simd -O3)
-target_link_options(mpirepro-watch PRIVATE -static-libstdc++ -static-libgcc -Wl,--as-needed
+target_link_options(mpirepro-watch PRIVATE ${static_cxx_library} -Wl,--as-needed
                     -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/watch/exports.map)
 set_target_properties(mpirepro-watch PROPERTIES CXX_VISIBILITY_PRESET default)
 target_compile_options(mpirepro-note-files PRIVATE -fno-exceptions)
-target_link_options(mpirepro-note-files PRIVATE -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL)
+target_link_options(mpirepro-note-files PRIVATE ${static_cxx_library})
 foreach(helper IN LISTS helpers)
   target_include_directories(${helper} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 endforeach()

@@ -6,6 +6,7 @@ target_link_libraries(mpirepro_command PUBLIC mpirepro::builder mpirepro::check 
 target_compile_definitions(mpirepro_command PRIVATE MPIREPRO_VERSION="${PROJECT_VERSION}")
 add_executable(mpirepro)
 target_link_libraries(mpirepro PRIVATE mpirepro_command ${libfuzzer_link})
+target_link_options(mpirepro PRIVATE ${product_link_options})
 add_dependencies(mpirepro mpirepro_helpers)
 install(TARGETS mpirepro DESTINATION bin)
 install(PROGRAMS shrink.sbatch DESTINATION share/mpirepro)
