@@ -1,6 +1,5 @@
 // `keep`, and the suite that it writes, on stored findings.
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include "support/with_mpi.h"
 
@@ -82,10 +81,8 @@ TEST_P(KeptTestOnOneMpi, ACrashLeavesOnlyTheSharedMemoryOfOthers) {
                  "int main(void) { MPI_Init(0, 0); MPI_Barrier(MPI_COMM_WORLD); }");
   keep_from_another_mpi();
   shell(R"(sed -i 's|/repro.c"|& -lrt|' s/t/run.sh)");
-  const std::string foreign = fmt::format("/keep_test.{}", ::getpid());
-  write_file("/dev/shm" + foreign, "");
-  EXPECT_ENDS(check("none FOREIGN_FILE=" + foreign), 1, "SIGSEGV");
-  EXPECT_TRUE(fs::remove("/dev/shm" + foreign));
+  const ForeignFile foreign;
+  EXPECT_ENDS(check("none " + foreign.setting()), 1, "SIGSEGV");
 }
 
 TEST_P(KeptTestOnOneMpi, ADamagedTestNeverPasses) {

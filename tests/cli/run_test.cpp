@@ -173,14 +173,12 @@ TEST_P(Running, NothingOutlivesAJobHoweverItEnds) {
 // TearDown sees to it that the library's files are gone.
 TEST_P(Running, WithoutNamespacesACrashLeavesOnlyTheFilesOfOthers) {
   write_case("c.mpir", 2, "barrier world");
-  const std::string foreign = fmt::format("/run_test.{}", ::getpid());
-  write_file("/dev/shm" + foreign, "");
+  const ForeignFile foreign;
   const Outcome run = shell(
-      fmt::format("mpicc.{1} -shared -fPIC -o shared_file.so {0} -lrt && FOREIGN_FILE={2} "
+      fmt::format("mpicc.{1} -shared -fPIC -o shared_file.so {0} -lrt && {2} "
                   "MPIREPRO_NO_NAMESPACES=1 mpirepro run c.mpir --preload shared_file.so --mpi {1}",
-                  shell_quote(TESTS_FOLDER "/support/shared_file.c"), mpi(), foreign));
+                  shell_quote(TESTS_FOLDER "/support/shared_file.c"), mpi(), foreign.setting()));
   EXPECT_TRUE(run.status == 1 && includes(run.out, "SIGSEGV")) << run;
-  EXPECT_TRUE(fs::remove("/dev/shm" + foreign));
 }
 
 TEST_P(Running, ALauncherThatCannotBeForkedIsNamedAndNoOtherProcessIsSignalled) {

@@ -7,6 +7,8 @@
 //   fails        exit 1, every rank watched, and the failing call named where there is one;
 //                fails-not-library and fails-not-program also clear that party
 //   library      a real bug of one version of an MPI; these rows are not run here
+//
+// A row whose MPI has a version, as in openmpi-4.1, meets a bug of that, and is skipped on others.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -22,6 +24,7 @@ struct Sample {
   std::string name, mpi;
   int ranks = 2;
   std::string arguments = {}, environment = {}, answer = {};
+  std::string version = {};  ///< how the MPI's version must begin
 };
 
 std::ostream& operator<<(std::ostream& stream, const Sample& sample) {
@@ -38,7 +41,9 @@ std::vector<Sample> listed_samples() {
     Arguments cells;
     for (std::string cell; std::getline(row, cell, '\t');) cells.push_back(cell == "-" ? "" : cell);
     if (cells.at(5) == "library") continue;
-    samples.push_back({cells[0], cells[1], std::stoi(cells[2]), cells[3], cells[4], cells[5]});
+    const Arguments mpi = split(cells[1], "-");
+    samples.push_back({cells[0], mpi[0], std::stoi(cells[2]), cells[3], cells[4], cells[5],
+                       mpi.size() > 1 ? mpi[1] : ""});
   }
   return samples;
 }
@@ -157,8 +162,8 @@ TEST_P(ListedSamples, GetTheRightAnswer) {
   if (fs::exists(source_of(sample, ".f90"))) {
     REQUIRE_PROGRAM("gfortran");
   }
-  if (sample.name == "f_neighbor_w" && !includes(shell("ompi_info --version").out, " v4.1."))
-    GTEST_SKIP() << "the sample meets a bug of Open MPI 4.1";
+  if (!sample.version.empty() && !includes(version_of(sample.mpi), " " + sample.version))
+    GTEST_SKIP() << "the sample meets a bug of version " << sample.version;
   // Only a timeout is sure to end a rank that stays in the program's own code.
   Outcome run = watch(sample, sample.name == "operation_never_returns" ? "--timeout 3" : "");
   // On a busy machine one thread may finish before the other starts, and then no rule is broken.

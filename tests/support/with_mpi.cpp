@@ -1,6 +1,7 @@
 #include "support/with_mpi.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
@@ -103,6 +104,19 @@ nlohmann::json InFolder::read_json(const fs::path& file) const {
   return nlohmann::json::parse(read_file(path(file)));
 }
 
+const std::string& InFolder::version_of(const std::string& mpi) {
+  const char* ask = mpi == "mpich" ? R"(mpichversion | sed -n 's/^MPICH Version:\s*/MPICH /p')"
+                                   : "ompi_info --version | sed -n '1s/ v/ /p'";
+  if (!versions_.contains(mpi)) versions_[mpi] = trim(shell(ask).out);
+  return versions_[mpi];
+}
+
+ForeignFile::ForeignFile() : name_(fmt::format("/foreign.{}", ::getpid())) {
+  write_file("/dev/shm" + name_, "");
+}
+
+ForeignFile::~ForeignFile() { EXPECT_EQ(::unlink(("/dev/shm" + name_).c_str()), 0) << name_; }
+
 void OnMpi::SetUp() {
   InFolder::SetUp();
   REQUIRE_PROGRAM("mpicc." + mpi());
@@ -124,13 +138,6 @@ bool OnMpi::may_use(const std::string& tool) {
   if (environment_value("CI") == "true" || runs_under(tool)) return true;
   [&] { GTEST_SKIP() << "in part, since " << tool << " cannot run this MPI here"; }();
   return false;
-}
-
-const std::string& OnMpi::version() {
-  const char* ask = mpi() == "mpich" ? R"(mpichversion | sed -n 's/^MPICH Version:\s*/MPICH /p')"
-                                     : "ompi_info --version | sed -n '1s/ v/ /p'";
-  if (version_.empty()) version_ = trim(shell(ask).out);
-  return version_;
 }
 
 std::string OnMpi::planting(const std::string& fault) {

@@ -48,10 +48,29 @@ class InFolder : public ::testing::Test {
   [[nodiscard]] std::vector<int> survivors() const;
   /// Gives those processes up to 30 s to end.
   void await_no_survivors() const;
+  /// Of "mpich" or "openmpi", as mpirepro names it: "MPICH 4.0.2".
+  const std::string& version_of(const std::string& mpi);
 
  private:
   ScratchFolder folder_;
   Arguments shared_memory_;
+  Variables versions_;
+};
+
+/// A file in /dev/shm that stands for another job's, which shared_file.c opens.
+class ForeignFile {
+ public:
+  ForeignFile();
+  ForeignFile(const ForeignFile&) = delete;
+  ForeignFile& operator=(const ForeignFile&) = delete;
+  /// Fails the test if the file is gone.
+  ~ForeignFile();
+
+  /// For the environment of the ranks.
+  [[nodiscard]] std::string setting() const { return "FOREIGN_FILE=" + name_; }
+
+ private:
+  std::string name_;
 };
 
 class OnMpi : public InFolder, public ::testing::WithParamInterface<const char*> {
@@ -64,16 +83,12 @@ class OnMpi : public InFolder, public ::testing::WithParamInterface<const char*>
   Outcome command(const std::string& arguments);
   /// The options that plant a fault, and keep clear of Open MPI 4.1's real bug in sibling windows.
   std::string planting(const std::string& fault);
-  /// As mpirepro names it: "MPICH 4.0.2".
-  const std::string& version();
+  const std::string& version() { return version_of(mpi()); }
   /// Whether a job that does nothing passes under "asan" or "valgrind".
   bool runs_under(const std::string& tool);
   /// Whether to run the checks that need `tool`. If not, marks the test as skipped without ending
   /// it. Always true in CI.
   bool may_use(const std::string& tool);
-
- private:
-  std::string version_;
 };
 
 /// Runs each test of an OnMpi suite once on each of these MPIs, as `Suite.Test/mpich`.
