@@ -47,9 +47,13 @@ target_link_libraries(mpirepro_exec PRIVATE ZLIB::ZLIB)
 target_link_libraries(mpirepro_document PUBLIC nlohmann_json::nlohmann_json)
 target_link_libraries(mpirepro_lorlog PRIVATE ZLIB::ZLIB)
 
-# These rooms run inside the ranks, for every case. The worker's loops need vectorising.
-target_compile_options(mpirepro_case PRIVATE $<$<CONFIG:Release>:-O2>)
-target_compile_options(mpirepro_model PRIVATE $<$<CONFIG:Release>:-O2>)
+if(CMAKE_CXX_FLAGS_RELEASE MATCHES -Og)
+  # These rooms go through logs, traces and cases of any size.
+  foreach(name api case diagnose emit lorlog match model record support trace workloads)
+    target_compile_options(mpirepro_${name} PRIVATE $<$<CONFIG:Release>:-O1>)
+  endforeach()
+endif()
+# The worker's loops need vectorising.
 target_compile_options(mpirepro_worker PRIVATE $<$<CONFIG:Release>:-O3>)
 
 # What a workload of a user's own needs. Every installed header is a promise, so they are few.
