@@ -8,7 +8,8 @@
 //                fails-not-library and fails-not-program also clear that party
 //   library      a real bug of one version of an MPI; these rows are not run here
 //
-// A row whose MPI has a version, as in openmpi-4.1, meets a bug of that, and is skipped on others.
+// A row whose MPI has a version, as in openmpi-4.1, meets a bug of that version, and is
+// skipped on others.
 #include <fmt/format.h>
 
 #include <algorithm>
