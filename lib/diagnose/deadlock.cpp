@@ -86,7 +86,12 @@ class Analysis {
     const auto& requests = exam_.matcher.open_requests(trace);
     for (const OpenCall& call : state.open_calls) {
       Wait& wait = waits_[rank].emplace_back(Wait{&call, {}});
-      for (const Event& event : call.events) wait.needs.push_back(need_of(state.rank, event));
+      for (const Event& event : call.events) {
+        // A call that only starts an operation must return whatever the other ranks do. One that
+        // sets up a persistent collective need not.
+        const bool is_local = event.has(Event::nonblocking) && !event.has(Event::persistent);
+        wait.needs.push_back(is_local ? Need() : need_of(state.rank, event));
+      }
       for (const std::uint64_t number : call.awaited) {
         const auto request = requests.find(number);
         wait.needs.push_back(request != requests.end() ? need_of(state.rank, request->second)

@@ -39,7 +39,6 @@ Writer::Writer(const char* folder, int rank, int world, std::size_t cap_mb, std:
   header[Figure::sites].set(1);
   keep_order_of_stores();
   header.signature = magic;
-  next_segment();
 }
 
 Writer::~Writer() {
@@ -121,7 +120,7 @@ void Writer::next_segment() {
 
 void Writer::append(const Event& event, const char* kept) {
   const std::size_t bytes = event.bytes();
-  if (used_ + bytes > segment_bytes) next_segment();
+  make_room(bytes);
   if (segment_ == nullptr) return (*this)[Figure::events].add(1);
   char* const at = reinterpret_cast<char*>(segment_) + used_;
   auto* const stored = new (at) Event(event);
@@ -133,7 +132,7 @@ void Writer::append(const Event& event, const char* kept) {
 void Writer::append_model(Event event, const Round& round, const std::uint64_t* kept,
                           Model& model) {
   round.apply_to(event);
-  if (used_ + event.bytes() > segment_bytes) next_segment();
+  make_room(event.bytes());
   if (models_ < Repeat::most_models) {
     event.flags |= Event::is_model;
     const std::size_t kept_word = Repeat::kept_at(event) / 8;

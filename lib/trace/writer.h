@@ -25,6 +25,11 @@ class Writer {
   /// Returns the new site's number, or 0 if the table is full.
   std::uint16_t add_site(std::string_view function, std::string_view module, std::uint64_t offset,
                          bool is_line);
+  /// Begins a new segment if a record of this size needs one, which can take milliseconds.
+  /// `append` and `repeat` do that themselves, but are quick after this.
+  void make_room(std::size_t bytes) {
+    if (used_ + bytes > segment_bytes) next_segment();
+  }
   /// `kept` holds the event's kept input and output, and is padded to whole words.
   void append(const Event& event, const char* kept = nullptr);
 
@@ -72,11 +77,7 @@ class Writer {
     segment_->used.set(used_);
     std::atomic_signal_fence(std::memory_order_seq_cst);
     (*this)[Figure::events].add(1);
-    if (used_ + spare_bytes > segment_bytes) next_segment();
   }
-  /// A new segment can take milliseconds, and a rank that is killed meanwhile would lose a call
-  /// that its peer has seen. So it is begun early, while there is still room for a call's messages.
-  static constexpr std::size_t spare_bytes = 2 * sizeof(Event);
   int create(const char* folder);
   bool extend(std::size_t start, std::size_t bytes);
   SegmentHeader* segment_at(std::size_t index);

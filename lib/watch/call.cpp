@@ -119,6 +119,7 @@ void show_in_place(const Event& event, std::uint64_t stamp, std::size_t slot) {
 }
 
 void append_event(const Event& event, const char* kept) {
+  watcher->file.make_room(event.bytes());
   trace::Sealed& state = this_thread.place->state;
   state.set(state.value() & ~std::uint64_t{flag_of_slot[slot_of(event)]});
   std::atomic_signal_fence(std::memory_order_seq_cst);
@@ -242,10 +243,11 @@ int Call::forward() {
   state_lock.unlock();
   const int code = code_ ? *code_ : invoke(function, args);
   state_lock.lock();
-  // The events stay shown while their buffers are read, unless a callback's calls have replaced
-  // them.
-  const std::uint32_t shown = state_ & (Place::has_first_event | Place::has_second_event);
-  publish(site.number | (ran_callback() ? 0 : shown));
+  // The events stay shown while their buffers are read, unless a call within this one has hidden
+  // them. After an objection they go, since without it they would pass for sound.
+  const auto shown = static_cast<std::uint32_t>(this_thread.place->state.value() &
+                                                (Place::has_first_event | Place::has_second_event));
+  publish(site.number | (objection_ ? 0 : shown));
   look_at_guarded_buffers(true);
   if (sequenced_ != nullptr) std::exchange(sequenced_, nullptr)->collective_thread = nullptr;
   if (code == 0 && (!objection_ || objection_->needs_confirmation())) return code;

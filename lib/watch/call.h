@@ -127,7 +127,8 @@ class Call {
 
 /// Copies the event into this slot of the thread's place, unless its `stamp` says that it is there.
 void show_in_place(const Event& event, std::uint64_t stamp, std::size_t slot);
-/// Appends the event to the trace, and stops showing it in the thread's place.
+/// Moves the event from the thread's place to the trace. It leaves the place first, so that it is
+/// never read twice, but only once nothing slow is left to do.
 void append_event(const Event& event, const char* kept = nullptr);
 /// Gives a thread, at its first call, a place in the trace and an entry in the record. Takes the
 /// lock itself.

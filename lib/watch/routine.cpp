@@ -138,14 +138,17 @@ Shortcut follow_routine(Function& function, Site& site, long* args,
   if (status != nullptr && static_cast<std::uintptr_t>(*status) == library.ignored_status)
     *status = reinterpret_cast<long>(spare_status.data());
   if (const std::size_t slot = routine.kind == receive ? 1 : 0;
-      this_thread.shown[slot] != operation.stamp)
-    show_in_place(operation.event, operation.stamp, slot);
+      this_thread.shown[slot] != operation.stamp) {
+    Event begun = operation.event;
+    operation.forget_outcome(begun);
+    show_in_place(begun, operation.stamp, slot);
+  }
   this_thread.place->sequence.set(round.sequence);
   const std::uint32_t callbacks = this_thread.callbacks;
   const int code = forward_plainly(function, routine, args);
   if (code != 0 || this_thread.callbacks != callbacks || state_lock.is_shared() ||
       (status != nullptr && !is_as_expected(routine, reinterpret_cast<void*>(*status)))) {
-    stop_showing();
+    stop_showing();  // or the general way would take this for a call that it is within
     return {Shortcut::called, code};
   }
   switch (routine.kind) {
@@ -159,6 +162,7 @@ Shortcut follow_routine(Function& function, Site& site, long* args,
   if (routine.counter != nullptr) *routine.counter = round.sequence;
   ++state.stored(site.number).calls;
   if (operation.event.has_any(Event::sends | Event::receives)) state.file[Figure::transfers].add(1);
+  state.file.make_room(operation.event.bytes());
   stop_showing();
   state.file.repeat(operation.event, round, routine.kept.data(), routine.model);
   return {Shortcut::done, code};

@@ -48,21 +48,18 @@ void prepare(Call& call, Transfer& transfer) {
     operation.described.flags = operation.event.flags;
     operation.described.peer = operation.event.peer;
     operation.described.tag = operation.event.tag;
+    operation.described.room = operation.event.data.received;
   }
 }
 
 void begin_operation(Call& call, Operation& operation, std::int64_t time) {
   Event& event = operation.event;
   const auto& described = operation.described;
-  event.flags = described.flags;
+  operation.forget_outcome(event);
   event.time = time;
-  event.kept_in = event.kept_out = 0;
   if (is_collective(operation)) {
     call.begin_sequenced(*operation.object, event);
   } else if (event.has(Event::receives) && !operation.is_matched) {
-    event.peer = described.peer;
-    event.tag = described.tag;
-    event.data.received.bytes = static_cast<std::uint64_t>(operation.output.bytes());
     event.sequence = ++watcher->requests_made;
   }
   operation.sent = described.sent;
@@ -236,6 +233,15 @@ int init_collective(Call& call, Operation& operation) {
 
 }  // namespace
 
+void Operation::forget_outcome(Event& used) const {
+  used.flags = described.flags;
+  used.kept_in = used.kept_out = 0;
+  if (is_collective(*this) || !used.has(Event::receives)) return;
+  used.peer = described.peer;
+  used.tag = described.tag;
+  used.data.received = described.room;
+}
+
 Statuses::Statuses(const Call& call, std::size_t count) {
   if (count == 0) return;
   long& given = call.word(Arg::statuses);
@@ -361,8 +367,10 @@ int run_transfer(Call& call, Describe describe) {
     for (Operation& operation : transfer.operations) operation.described.flags |= Event::persistent;
   } else {
     begin(call, *request);
-    if (!transfer.operations.empty() && is_collective(transfer.operations[0]))
-      call.show(transfer.operations[0].event);
+    // What has an input is shown, since `announce` reads that before it appends the event.
+    for (const Operation& operation : transfer.operations) {
+      if (is_collective(operation) || operation.event.has(Event::sends)) call.show(operation.event);
+    }
     code = call.forward();
     code == 0 ? announce(*request) : take_back(call, transfer, call.row.moves_data());
   }

@@ -22,6 +22,7 @@ struct Operation {
   struct {
     std::uint32_t flags;
     int peer, tag;
+    trace::Side room;  ///< of a receive
     Flight sent, received;
   } described = {};
 
@@ -29,6 +30,9 @@ struct Operation {
   std::vector<char> kept;
   std::uint64_t stamp = 0;  ///< no other operation has the same
   std::uint64_t input_digest = 0, frees_at_start = 0;
+
+  /// Takes out of `event`, or a copy of it, what the last execution has filled in.
+  void forget_outcome(Event& used) const;
 };
 
 struct Transfer {

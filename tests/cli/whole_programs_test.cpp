@@ -166,6 +166,28 @@ TEST_P(WholePrograms, EachMisuseIsNamedWithItsRuleAndLine) {
   }
 }
 
+TEST_P(WholePrograms, AnOpenReceiveIsNotJudgedByTheMessageBeforeIt) {
+  build("watch/misuse.c", "misuse", "-w");
+  const Outcome run = watch("./misuse crash_in_a_loop_of_receives");
+  EXPECT_TRUE(run.status == 1 && includes(examples_of(run, "crash"), "MPI_Recv")) << run;
+  EXPECT_FALSE(run.json()["others"].contains("message-mismatch")) << run;
+}
+
+TEST_P(WholePrograms, AHangInACallThatOnlyStartsAnOperationIsNoDeadlockOfTheProgram) {
+  build("watch/misuse.c", "misuse", "-w");
+  write_file(path("stuck.c"), R"(#include <unistd.h>
+    int MPI_Isend(void) { for (;;) pause(); }
+    int MPI_Ibarrier(void) { for (;;) pause(); })");
+  ASSERT_EQ(shell("cc -shared -fPIC -o stuck.so stuck.c").status, 0);
+  for (const std::string call : {"isend", "ibarrier"}) {
+    const Outcome run =
+        watch("./misuse legal_early_" + call, "--hang-after 0.3 --preload stuck.so");
+    EXPECT_TRUE(run.status == 1 && run.json()["blame"] == nullptr &&
+                run.json()["suspect"] == "library")
+        << run;
+  }
+}
+
 TEST_P(WholePrograms, ARaceWithAThreadOutsideMpiIsNotBlamedOnTheLibrary) {
   build("watch/misuse.c", "misuse", "-w");
   // The planted fault makes sure that some message differs, however the threads are scheduled.

@@ -1,11 +1,14 @@
 /* usage: misuse NAME
    Programs on 2 ranks, each of which breaks the rule of messages, buffers, arguments or epochs that
    its name says. Those named legal_ only look as if they did. */
+#define _GNU_SOURCE
 #include <mpi.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #define WORLD MPI_COMM_WORLD
 #define IGNORE MPI_STATUS_IGNORE
@@ -175,6 +178,19 @@ static void beyond_attached(void) {
 }
 
 /* Both ranks update one counter and one flag at once, which MPI makes atomic. */
+/* Rank 1 does its part only after a message that rank 0 sends once its own call has returned. */
+static void start_before_peer(int is_collective) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  if (me == 1) MPI_Recv(NULL, 0, MPI_INT, 0, 1, WORLD, IGNORE);
+  if (is_collective) MPI_Ibarrier(WORLD, &request);
+  if (me == 0 && !is_collective) MPI_Isend(words, 1, MPI_INT, 1, 0, WORLD, &request);
+  if (me == 0) MPI_Send(NULL, 0, MPI_INT, 1, 1, WORLD);
+  if (me == 1 && !is_collective) MPI_Recv(words, 1, MPI_INT, 0, 0, WORLD, IGNORE);
+  MPI_Wait(&request, IGNORE);
+}
+static void legal_early_isend(void) { start_before_peer(0); }
+static void legal_early_ibarrier(void) { start_before_peer(1); }
+
 static void legal_contention(void) {
   const int one = 1;
   MPI_Win made = window();
@@ -230,6 +246,20 @@ static void open_alone(void) {
 /* Likewise a crash. */
 static void wild_name(void) { MPI_Comm_get_name(WORLD, (char*)(MPI_Aint)(8 + me), words); }
 
+/* The last message fits, unlike the short ones before it, but most of its buffer is unwritable. */
+static void crash_in_a_loop_of_receives(void) {
+  const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+  char* const pages =
+      mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  mprotect(pages + page, page, PROT_NONE);
+  for (int k = 0; k < 4; k++) {
+    if (me == 0) MPI_Send(words, k < 3 ? 1 : 8, MPI_INT, 1, 0, WORLD);
+    if (me == 0) MPI_Send(words, 1, MPI_INT, 1, 1, WORLD);
+    if (me == 1) MPI_Recv(pages + page - sizeof(int), 8, MPI_INT, 0, 0, WORLD, IGNORE);
+    if (me == 1) MPI_Recv(words, 1, MPI_INT, 0, 1, WORLD, IGNORE);
+  }
+}
+
 int main(int argc, char** argv) {
 #define PROGRAM(name) \
   { #name, name }
@@ -258,10 +288,13 @@ int main(int argc, char** argv) {
                   PROGRAM(assertion_alone),
                   PROGRAM(lock_kept),
                   PROGRAM(beyond_attached),
+                  PROGRAM(legal_early_isend),
+                  PROGRAM(legal_early_ibarrier),
                   PROGRAM(legal_contention),
                   PROGRAM(legal_padded_put),
                   PROGRAM(legal_handler_that_never_returns),
                   PROGRAM(racing_thread),
+                  PROGRAM(crash_in_a_loop_of_receives),
                   PROGRAM(open_alone),
                   PROGRAM(wild_name)};
   int status = 2;
