@@ -166,11 +166,7 @@ TEST_P(ListedSamples, GetTheRightAnswer) {
   if (!sample.version.empty() && !includes(version_of(sample.mpi), " " + sample.version))
     GTEST_SKIP() << "the sample meets a bug of version " << sample.version;
   // Only a timeout is sure to end a rank that stays in the program's own code.
-  Outcome run = watch(sample, sample.name == "operation_never_returns" ? "--timeout 3" : "");
-  // On a busy machine one thread may finish before the other starts, and then no rule is broken.
-  for (int spare = 5; sample.name == "threads_share_communicator" && run.status == 0 && spare > 0;
-       --spare)
-    run = watch(sample, "");
+  const Outcome run = watch(sample, sample.name == "operation_never_returns" ? "--timeout 3" : "");
   expect_right_answer(run, sample);
   if (sample.name == "f_mpi") {
     EXPECT_EQ(run.json().at("share_checked"), 1) << run;

@@ -16,9 +16,11 @@ static void* reduce(void* value) {
 }
 
 int main(int argc, char** argv) {
-  int level;
+  int level, rank;
   pthread_t second;
   MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &level);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  if (rank == 1) usleep(300000); /* so that both threads of rank 0 are surely in a call at once */
   pthread_create(&second, NULL, reduce, (void*)1000);
   reduce((void*)1);
   pthread_join(second, NULL);

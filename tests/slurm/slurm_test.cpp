@@ -91,16 +91,28 @@ TEST_P(OnSlurm, ALostNodeIsNoBug) {
 TEST_P(OnSlurm, ACancelledStepIsTriedAgainAndTheWrongPluginIsNoPass) {
   write_case("c.mpir", 3, "barrier world");
   write_case("shared.mpir", 3, "win w = shared world\nput w target=next");
+  // A step that is cancelled within MPI_Init may look like one that failed there, so this waits.
+  write_file(path("linger.c"), R"(#include <fcntl.h>
+    #include <mpi.h>
+    #include <stdlib.h>
+    #include <unistd.h>
+    int MPI_Barrier(MPI_Comm comm) {
+      const int code = PMPI_Barrier(comm);
+      close(creat(getenv("STARTED"), 0600));
+      usleep(1500000);
+      return code;
+    })");
   write_file(path("script"), fmt::format(R"sh(
-    mpirepro run c.mpir --mpi {0} {1} --env PLANTED_DELAY_MS=1500 --telemetry-log log --json >cancelled.json &
-    until [ -e log.ranks/rank-2.jsonl ] || ! kill -0 $!; do sleep 0.05; done
+    mpicc.{0} -shared -fPIC -o linger.so linger.c
+    STARTED=$PWD/started mpirepro run c.mpir --mpi {0} --preload linger.so --json >cancelled.json &
+    until [ -e started ] || ! kill -0 $!; do sleep 0.05; done
     scancel "$SLURM_JOB_ID.1" # the first step tries the plugin
     wait
     mpirepro run c.mpir --mpi {0} --launcher-args=--mpi=none --timeout 20; echo "plugin: $?"
     mpirepro run c.mpir --mpi {0} --ranks 4 --ranks-per-node 1; echo "nodes: $?"
     mpirepro run shared.mpir --mpi {0}; echo "shared: $?"
     mpirepro run shared.mpir --mpi {0} --ranks-per-node 1; echo "spread: $?")sh",
-                                         mpi(), planting("none")));
+                                         mpi()));
   const Outcome run = in_cluster(std::string(allocation) + " sh script");
   EXPECT_EQ(shell("jq -c '[.outcome, .lost]' cancelled.json").out, "[\"pass\",1]\n") << run;
   EXPECT_TRUE(includes(run.out, "plugin: 3") && includes(run.out, "nodes: 3")) << run;
