@@ -89,7 +89,8 @@ class Analysis {
       for (const Event& event : call.events) {
         // A call that only starts an operation must return whatever the other ranks do. One that
         // sets up a persistent collective need not.
-        const bool is_local = event.has(Event::nonblocking) && !event.has(Event::persistent);
+        const bool is_local =
+            event.has(Event::nonblocking) && !event.has(Event::makes | Event::persistent);
         wait.needs.push_back(is_local ? Need() : need_of(state.rank, event));
       }
       for (const std::uint64_t number : call.awaited) {

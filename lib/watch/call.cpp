@@ -56,11 +56,14 @@ void look_at_guarded_buffers(bool after_library) {
   after_library ? in_flight.look_after_library() : in_flight.look_after_program();
 }
 
-/// Receives have a slot of their own, so that a loop of sends and receives copies nothing.
-std::size_t slot_of(const Event& event) {
-  return event.row().as<api::Message>() != nullptr && !event.has(Event::sends) ? 1 : 0;
+/// What moves from the place to the trace leaves the place first, so that it is never read twice,
+/// but only once nothing slow is left to do.
+void leave_place(std::uint32_t flag, std::size_t bytes) {
+  const std::uint64_t state = this_thread.place->state.value();
+  if ((state & flag) == 0) return;
+  watcher->file.make_room(bytes);
+  publish(state & ~std::uint64_t{flag});
 }
-constexpr std::array flag_of_slot = {Place::has_first_event, Place::has_second_event};
 
 }  // namespace
 
@@ -119,10 +122,7 @@ void show_in_place(const Event& event, std::uint64_t stamp, std::size_t slot) {
 }
 
 void append_event(const Event& event, const char* kept) {
-  watcher->file.make_room(event.bytes());
-  trace::Sealed& state = this_thread.place->state;
-  state.set(state.value() & ~std::uint64_t{flag_of_slot[slot_of(event)]});
-  std::atomic_signal_fence(std::memory_order_seq_cst);
+  leave_place(flag_of_slot[slot_of(event)], event.bytes());
   watcher->file.append(event, kept);
 }
 
@@ -171,12 +171,6 @@ Call::~Call() {
   if (row.has(api::trait::local | api::trait::polls)) return;
   ++record->progress;
   publish_waiting();
-}
-
-void Call::publish(std::uint32_t state) {
-  std::atomic_signal_fence(std::memory_order_seq_cst);
-  this_thread.place->state.set(state);
-  std::atomic_signal_fence(std::memory_order_seq_cst);
 }
 
 void Call::object(const Remark& remark) {
@@ -243,18 +237,20 @@ int Call::forward() {
   state_lock.unlock();
   const int code = code_ ? *code_ : invoke(function, args);
   state_lock.lock();
-  // The events stay shown while their buffers are read, unless a call within this one has hidden
-  // them. After an objection they go, since without it they would pass for sound.
-  const auto shown = static_cast<std::uint32_t>(this_thread.place->state.value() &
-                                                (Place::has_first_event | Place::has_second_event));
-  publish(site.number | (objection_ ? 0 : shown));
+  const bool needs_remark = code != 0 || (objection_ && !objection_->needs_confirmation());
+  // The events and the remark stay shown until they are appended, unless a call within this one has
+  // hidden them.
+  publish(site.number |
+          (this_thread.place->state.value() & (Place::has_first_event | Place::has_second_event |
+                                               (needs_remark ? Place::has_remark : 0))));
   look_at_guarded_buffers(true);
   if (sequenced_ != nullptr) std::exchange(sequenced_, nullptr)->collective_thread = nullptr;
-  if (code == 0 && (!objection_ || objection_->needs_confirmation())) return code;
+  if (!needs_remark) return code;
   // A function without a row may be one of MPI_T, whose codes are answers rather than errors.
   if (row.id == 0 && function.name.get().starts_with("MPI_T_")) return code;
   Event about = remark_event();
   about.flags = code != 0 ? Event::failed : 0U;
+  leave_place(Place::has_remark, about.bytes());
   watcher->remark(about, objection_.value_or(Remark{.rule = Remark::error_returned, .value = code}),
                   objection_ ? objected_at : record_time());
   return code;

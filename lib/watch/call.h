@@ -21,6 +21,22 @@ inline int invoke(const Function& function, const long* a) {
                        a[12]);
 }
 
+/// Which of the place's two events this one is shown as. Receives have a slot of their own, so that
+/// a loop of sends and receives copies nothing.
+inline std::size_t slot_of(const Event& event) {
+  return event.row().as<api::Message>() != nullptr && !event.has(Event::sends) ? 1 : 0;
+}
+inline constexpr std::array flag_of_slot = {trace::Place::has_first_event,
+                                            trace::Place::has_second_event};
+
+/// Sets the state of the thread's place. The rank may be killed at any instruction, so the compiler
+/// must move no write across this.
+inline void publish(std::uint64_t state) {
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  this_thread.place->state.set(state);
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+}
+
 class Call {
  public:
   /// With a `code`, the real call has been made already, and has returned that.
@@ -73,7 +89,10 @@ class Call {
   /// Puts the event where the report finds it should the rank be killed before `append_event`. One
   /// with the `stamp` of the last is not copied again.
   void show(const Event& event, std::uint64_t stamp = 0);
-  /// Likewise for a request that the call waits for. False if there is no room for more.
+  [[nodiscard]] bool shows_event() const {
+    return (state_ & (flag_of_slot[0] | flag_of_slot[1])) != 0;
+  }
+  /// Like `show`, for a request that the call waits for. False if there is no room for more.
   bool show_awaited(std::uint64_t request, bool any_will_do);
   void hide_awaited() { state_ %= trace::Place::one_awaited; }
   /// Numbers a call that all members make, and notices another thread in such a call. The
@@ -102,7 +121,6 @@ class Call {
   }
   void object_to_handle(Arg role, std::uintptr_t handle, std::uintptr_t null_handle);
   [[nodiscard]] Event remark_event() const;
-  static void publish(std::uint32_t state);
 
   /// The thread's state before this call. A callback may make one call within another.
   struct {
@@ -127,8 +145,7 @@ class Call {
 
 /// Copies the event into this slot of the thread's place, unless its `stamp` says that it is there.
 void show_in_place(const Event& event, std::uint64_t stamp, std::size_t slot);
-/// Moves the event from the thread's place to the trace. It leaves the place first, so that it is
-/// never read twice, but only once nothing slow is left to do.
+/// Moves the event from the thread's place to the trace.
 void append_event(const Event& event, const char* kept = nullptr);
 /// Gives a thread, at its first call, a place in the trace and an entry in the record. Takes the
 /// lock itself.

@@ -60,11 +60,6 @@ int forward_plainly(Function& function, const Routine& routine, const long* args
   return code;
 }
 
-void stop_showing() {
-  this_thread.place->state.set(0);
-  std::atomic_signal_fence(std::memory_order_seq_cst);
-}
-
 }  // namespace
 
 void learn_routine(Site& site, Transfer& transfer, const void* status) {
@@ -104,8 +99,8 @@ void learn_routine(Site& site, Transfer& transfer, const void* status) {
   routine.counter = kind == send      ? nullptr
                     : kind == receive ? &watcher->requests_made
                                       : &operation.object->calls;
-  routine.place_state.set(site.number | (kind == receive ? trace::Place::has_second_event
-                                                         : trace::Place::has_first_event));
+  routine.slot = slot_of(event);
+  routine.place_state.set(site.number | flag_of_slot[routine.slot]);
   routine.input = reinterpret_cast<const char*>(operation.input.low());
   routine.output = reinterpret_cast<const char*>(operation.output.low());
   routine.input_bytes = kind == send ? event.data.sent.bytes : event.kept_in;
@@ -137,8 +132,7 @@ Shortcut follow_routine(Function& function, Site& site, long* args,
   long* const status = routine.kind == receive ? &args[function.args.count - 1] : nullptr;
   if (status != nullptr && static_cast<std::uintptr_t>(*status) == library.ignored_status)
     *status = reinterpret_cast<long>(spare_status.data());
-  if (const std::size_t slot = routine.kind == receive ? 1 : 0;
-      this_thread.shown[slot] != operation.stamp) {
+  if (const std::size_t slot = routine.slot; this_thread.shown[slot] != operation.stamp) {
     Event begun = operation.event;
     operation.forget_outcome(begun);
     show_in_place(begun, operation.stamp, slot);
@@ -148,7 +142,7 @@ Shortcut follow_routine(Function& function, Site& site, long* args,
   const int code = forward_plainly(function, routine, args);
   if (code != 0 || this_thread.callbacks != callbacks || state_lock.is_shared() ||
       (status != nullptr && !is_as_expected(routine, reinterpret_cast<void*>(*status)))) {
-    stop_showing();  // or the general way would take this for a call that it is within
+    publish(0);  // or the general way would take this for a call that it is within
     return {Shortcut::called, code};
   }
   switch (routine.kind) {
@@ -163,7 +157,7 @@ Shortcut follow_routine(Function& function, Site& site, long* args,
   ++state.stored(site.number).calls;
   if (operation.event.has_any(Event::sends | Event::receives)) state.file[Figure::transfers].add(1);
   state.file.make_room(operation.event.bytes());
-  stop_showing();
+  publish(0);
   state.file.repeat(operation.event, round, routine.kept.data(), routine.model);
   return {Shortcut::done, code};
 }

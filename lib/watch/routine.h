@@ -20,6 +20,7 @@ struct Routine {
   std::array<long, api::most_arguments> args;
   std::uint64_t* counter;     ///< gives the sequence numbers; null for a send
   trace::Sealed place_state;  ///< while the call is in progress
+  std::size_t slot;           ///< as `slot_of` gives it
   const char *input, *output;
   std::size_t input_bytes, output_bytes;
   WatchStatus status;  ///< of a receive

@@ -264,6 +264,10 @@ void begin(Call& call, Request& request) {
   for (Operation& operation : transfer.operations) {
     begin_operation(call, operation, time);
     if (!operation.is_matched) operation.event.request = ++watcher->requests_made;
+    // What has an input is shown, since `announce` reads that before it appends the event. The
+    // place has room for one such, which of MPI_Startall's is the first.
+    if ((is_collective(operation) || operation.event.has(Event::sends)) && !call.shows_event())
+      call.show(operation.event);
   }
 }
 
@@ -367,10 +371,6 @@ int run_transfer(Call& call, Describe describe) {
     for (Operation& operation : transfer.operations) operation.described.flags |= Event::persistent;
   } else {
     begin(call, *request);
-    // What has an input is shown, since `announce` reads that before it appends the event.
-    for (const Operation& operation : transfer.operations) {
-      if (is_collective(operation) || operation.event.has(Event::sends)) call.show(operation.event);
-    }
     code = call.forward();
     code == 0 ? announce(*request) : take_back(call, transfer, call.row.moves_data());
   }

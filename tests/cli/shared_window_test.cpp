@@ -44,7 +44,8 @@ TEST_F(SharedWindow, AcrossNodesMakesTheReproducerSaySoAndExitWith77) {
       "MPIR_CVAR_NUM_CLIQUES=2 mpiexec.mpich -n 4 sh -c 'exec ./r 2>>said'; status=$?; sleep 1; "
       "exit $status");
   // MPICH 5's launcher may give the status of a rank that it killed.
-  EXPECT_TRUE(version_of("mpich") < "MPICH 5" ? run.status == 77 : run.status != 0) << run;
+  const int major = std::stoi(split(version_of("mpich"), " ").at(1));
+  EXPECT_TRUE(major < 5 ? run.status == 77 : run.status != 0) << run;
   const std::string said = read_file(path("said"));
   EXPECT_TRUE(includes(said, "on one node") && includes(said, "MPI_Abort(MPI_COMM_WORLD, 77)"))
       << said;

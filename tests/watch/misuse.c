@@ -56,6 +56,16 @@ static void far_too_long(void) {
   free(data);
 }
 
+static void too_long_started(void) {
+  MPI_Request request;
+  if (me == 1) MPI_Recv(words, 3, MPI_INT, 0, 0, WORLD, IGNORE);
+  if (me != 0) return;
+  MPI_Send_init(words, 4, MPI_INT, 1, 0, WORLD, &request);
+  MPI_Start(&request);
+  MPI_Wait(&request, IGNORE);
+  MPI_Request_free(&request);
+}
+
 static void members_swapped(void) {
   const int lengths[2] = {1, 1};
   const MPI_Aint places[2] = {0, 4};
@@ -177,20 +187,25 @@ static void beyond_attached(void) {
   MPI_Win_free(&made);
 }
 
-/* Both ranks update one counter and one flag at once, which MPI makes atomic. */
 /* Rank 1 does its part only after a message that rank 0 sends once its own call has returned. */
-static void start_before_peer(int is_collective) {
+enum Starter { isend, ibarrier, start };
+static void start_before_peer(enum Starter call) {
   MPI_Request request = MPI_REQUEST_NULL;
   if (me == 1) MPI_Recv(NULL, 0, MPI_INT, 0, 1, WORLD, IGNORE);
-  if (is_collective) MPI_Ibarrier(WORLD, &request);
-  if (me == 0 && !is_collective) MPI_Isend(words, 1, MPI_INT, 1, 0, WORLD, &request);
+  if (call == ibarrier) MPI_Ibarrier(WORLD, &request);
+  if (me == 0 && call == isend) MPI_Isend(words, 1, MPI_INT, 1, 0, WORLD, &request);
+  if (me == 0 && call == start) MPI_Send_init(words, 1, MPI_INT, 1, 0, WORLD, &request);
+  if (me == 0 && call == start) MPI_Start(&request);
   if (me == 0) MPI_Send(NULL, 0, MPI_INT, 1, 1, WORLD);
-  if (me == 1 && !is_collective) MPI_Recv(words, 1, MPI_INT, 0, 0, WORLD, IGNORE);
+  if (me == 1 && call != ibarrier) MPI_Recv(words, 1, MPI_INT, 0, 0, WORLD, IGNORE);
   MPI_Wait(&request, IGNORE);
+  if (request != MPI_REQUEST_NULL) MPI_Request_free(&request);
 }
-static void legal_early_isend(void) { start_before_peer(0); }
-static void legal_early_ibarrier(void) { start_before_peer(1); }
+static void legal_early_isend(void) { start_before_peer(isend); }
+static void legal_early_ibarrier(void) { start_before_peer(ibarrier); }
+static void legal_early_start(void) { start_before_peer(start); }
 
+/* Both ranks update one counter and one flag at once, which MPI makes atomic. */
 static void legal_contention(void) {
   const int one = 1;
   MPI_Win made = window();
@@ -260,6 +275,26 @@ static void crash_in_a_loop_of_receives(void) {
   }
 }
 
+static void* awaited_page;
+/* NOLINTNEXTLINE(readability-non-const-parameter): MPI's type of function */
+static void protect_awaited_page(MPI_Comm* comm, int* code, ...) {
+  (void)comm, (void)code;
+  mprotect(awaited_page, 1, PROT_NONE);
+}
+
+/* The rank dies just after the bad call has returned, when the preload looks at the buffer of the
+   pending receive. */
+static void negative_tag_and_sudden_end(void) {
+  MPI_Errhandler handler;
+  MPI_Request request;
+  awaited_page = mmap(NULL, 4, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  MPI_Comm_create_errhandler(protect_awaited_page, &handler);
+  MPI_Comm_set_errhandler(WORLD, handler);
+  MPI_Irecv(awaited_page, 1, MPI_INT, peer, 0, WORLD, &request);
+  MPI_Send(words, 1, MPI_INT, peer, -5, WORLD);
+  MPI_Wait(&request, IGNORE);
+}
+
 int main(int argc, char** argv) {
 #define PROGRAM(name) \
   { #name, name }
@@ -272,6 +307,7 @@ int main(int argc, char** argv) {
                   PROGRAM(late_deadlock),
                   PROGRAM(too_long),
                   PROGRAM(far_too_long),
+                  PROGRAM(too_long_started),
                   PROGRAM(members_swapped),
                   PROGRAM(in_place_alone),
                   PROGRAM(send_buffer_reused),
@@ -279,6 +315,7 @@ int main(int argc, char** argv) {
                   PROGRAM(legal_spare_room),
                   PROGRAM(legal_interleaved_columns),
                   PROGRAM(negative_tag),
+                  PROGRAM(negative_tag_and_sudden_end),
                   PROGRAM(uncommitted),
                   PROGRAM(null_communicator),
                   PROGRAM(bits_of_doubles),
@@ -290,6 +327,7 @@ int main(int argc, char** argv) {
                   PROGRAM(beyond_attached),
                   PROGRAM(legal_early_isend),
                   PROGRAM(legal_early_ibarrier),
+                  PROGRAM(legal_early_start),
                   PROGRAM(legal_contention),
                   PROGRAM(legal_padded_put),
                   PROGRAM(legal_handler_that_never_returns),

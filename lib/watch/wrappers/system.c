@@ -10,10 +10,6 @@
 #include "launch/made_files.h"
 #include "watch/core.h"
 
-#define FIND_NEXT(function)            \
-  static __typeof__(&(function)) next; \
-  if (next == NULL) *(void**)&next = dlsym(RTLD_NEXT, #function)
-
 struct Start {
   void* (*routine)(void*);
   void* argument;
