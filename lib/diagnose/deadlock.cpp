@@ -87,11 +87,11 @@ class Analysis {
     for (const OpenCall& call : state.open_calls) {
       Wait& wait = waits_[rank].emplace_back(Wait{&call, {}});
       for (const Event& event : call.events) {
-        // A call that only starts an operation must return whatever the other ranks do. One that
-        // sets up a persistent collective need not.
+        // Starting an operation is local: it must return whatever the other ranks do. Creating a
+        // persistent collective, as MPI_Bcast_init does, may wait for them.
         const bool is_local =
-            event.has(Event::nonblocking) && !event.has(Event::makes | Event::persistent);
-        wait.needs.push_back(is_local ? Need() : need_of(state.rank, event));
+            event.has(Event::nonblocking) && !event.creates_persistent_collective();
+        wait.needs.push_back(is_local || call.has_returned ? Need() : need_of(state.rank, event));
       }
       for (const std::uint64_t number : call.awaited) {
         const auto request = requests.find(number);

@@ -74,6 +74,7 @@ Attribution attribution_of_hang(const Examination& exam) {
     const trace::RankState& state = trace.state();
     if (std::ranges::any_of(state.open_calls, &OpenCall::is_in_callback))
       return Attribution::suspecting(Party::program);
+    if (std::ranges::any_of(state.open_calls, &OpenCall::has_returned)) return {};
     const auto is_understood = [&](const OpenCall& call) {
       return !call.events.empty() || !call.awaited.empty() ||
              api::function_named(trace.site(call.site).function).call->as<api::Request>() !=
@@ -96,13 +97,17 @@ Attribution attribution_of_hang(const Examination& exam) {
 
 /// For a failure that no broken rule explains. `call` is null if the rank was outside MPI.
 Attribution attribution_of_crash(const Failure& failure, const OpenCall* call) {
-  if (call == nullptr || call->is_in_callback || failure.is<symptom::Exit>()) return {};
+  if (call == nullptr || call->is_in_callback || call->has_returned || failure.is<symptom::Exit>())
+    return {};
   if (const auto* const abort = failure.as<symptom::Abort>())
     return abort->by_program ? Attribution() : Attribution::suspecting(Party::library);
   const auto* const error = failure.as<symptom::MpiError>();
+  // The event of an MPI_Start says nothing of the requests that it was given.
+  const auto covers_arguments = [](const Event& e) {
+    return e.has(Event::sized) && (!e.has(Event::persistent) || e.creates_persistent_collective());
+  };
   const bool were_arguments_checked =
-      !call->events.empty() && !call->remark &&
-      std::ranges::all_of(call->events, [](const Event& e) { return e.has(Event::sized); });
+      !call->events.empty() && !call->remark && std::ranges::all_of(call->events, covers_arguments);
   if (error == nullptr)
     return were_arguments_checked ? Attribution::suspecting(Party::library) : Attribution();
   if (!names_an_argument(*error)) return Attribution::suspecting(Party::library);

@@ -164,8 +164,9 @@ void examine_open_remarks(Examination& exam) {
       const Failure* const failure = exam.failure();
       const bool has_failed_here =
           failure != nullptr && exam.launch->verdict.rank == rank && !failure->is<symptom::Hang>();
-      if (!remark.needs_confirmation() || (has_failed_here && confirms(*failure, remark)))
-        show_remark(exam, {rank, *call.remark}, true);
+      if (call.has_returned || !remark.needs_confirmation() ||
+          (has_failed_here && confirms(*failure, remark)))
+        show_remark(exam, {rank, *call.remark}, !call.has_returned);
     }
   }
 }

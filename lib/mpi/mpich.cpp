@@ -95,7 +95,8 @@ Writes take_writes(const Traits& traits, Variables& env) {
   return writes;
 }
 
-/// Only the classes that lib/failure tells apart are listed. Any other goes by its text.
+/// Only the classes that lib/failure and lib/diagnose tell apart are listed. Any other goes by its
+/// text.
 std::optional<std::string> error_class(const std::string& text) {
   static const std::map<std::string, std::string> classes = {
       {"Internal MPI error!", "MPI_ERR_INTERN"},
@@ -108,13 +109,28 @@ std::optional<std::string> error_class(const std::string& text) {
       {"Invalid count", "MPI_ERR_COUNT"},
       {"Invalid MPI_Op", "MPI_ERR_OP"},
       {"Invalid MPI_Request", "MPI_ERR_REQUEST"},
+      {"Request pending due to failure", "MPI_ERR_REQUEST"},  // as MPICH 4.0 words it
       {"Invalid rank", "MPI_ERR_RANK"},
       {"Invalid root", "MPI_ERR_ROOT"},
       {"Invalid datatype", "MPI_ERR_TYPE"},
       {"Invalid tag", "MPI_ERR_TAG"},
+      {"Invalid group", "MPI_ERR_GROUP"},
+      {"Invalid topology", "MPI_ERR_TOPOLOGY"},
+      {"Invalid dimension argument", "MPI_ERR_DIMS"},
+      {"Invalid MPI_File", "MPI_ERR_FILE"},
+      {"Invalid MPI_Info", "MPI_ERR_INFO"},
+      {"Invalid keyval", "MPI_ERR_KEYVAL"},
+      {"Invalid MPI_Win", "MPI_ERR_WIN"},
+      {"Invalid base address", "MPI_ERR_BASE"},
+      {"Invalid locktype argument", "MPI_ERR_LOCKTYPE"},
+      {"Invalid assert argument", "MPI_ERR_ASSERT"},
+      {"Invalid size argument in RMA call", "MPI_ERR_SIZE"},
+      {"Invalid displacement argument in RMA call", "MPI_ERR_DISP"},
+      {"Wrong synchronization of RMA calls", "MPI_ERR_RMA_SYNC"},
+      {"Target memory is not contained within the window", "MPI_ERR_RMA_RANGE"},
       {"Message truncated", "MPI_ERR_TRUNCATE"},
       {"Unsupported file operation", "MPI_ERR_UNSUPPORTED_OPERATION"}};
-  const auto found = classes.find(text);
+  const auto found = classes.find(trim(text));
   return found != classes.end() ? std::optional(found->second) : std::nullopt;
 }
 

@@ -177,6 +177,7 @@ struct Event {
 
   [[nodiscard]] bool has(unsigned wanted) const { return (flags & wanted) == wanted; }
   [[nodiscard]] bool has_any(unsigned wanted) const { return (flags & wanted) != 0; }
+  [[nodiscard]] bool creates_persistent_collective() const { return has(makes | persistent); }
   [[nodiscard]] std::size_t bytes() const { return (sizeof(Event) + kept_in + kept_out + 7) & ~7U; }
   [[nodiscard]] const api::Call& row() const { return api::call_of(call); }
   /// Whether the event stands for a call of its own, rather than ending or commenting on one.

@@ -83,6 +83,8 @@ struct Place {
                                  has_second_event = 1U << 17U, has_remark = 1U << 18U,
                                  is_in_callback = 1U << 19U, awaits_any = 1U << 20U,
                                  one_awaited = 1U << 24U;
+  /// The library has returned, perhaps with an error, and the preload is recording the call.
+  static constexpr std::uint32_t has_returned = 1U << 21U, has_failed = 1U << 22U;
   Sealed sequence;  ///< overrides the events' own, so that a repeated call needs no new checksum
   std::array<Sealed, 16> awaited;
   std::array<Event, 2> events;

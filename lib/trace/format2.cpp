@@ -13,7 +13,8 @@ bool read_place(const Place& place, RankState& state) {
   if ((now & Place::site_bits) == 0) return true;
   OpenCall call{.site = static_cast<std::uint16_t>(now),
                 .is_in_callback = (now & Place::is_in_callback) != 0,
-                .awaits_any = (now & Place::awaits_any) != 0};
+                .awaits_any = (now & Place::awaits_any) != 0,
+                .has_returned = (now & Place::has_returned) != 0};
   for (std::size_t k = 0; k < std::min<std::size_t>(now / Place::one_awaited, place.awaited.size());
        ++k) {
     if (!place.awaited[k].is_sound()) return false;
@@ -36,6 +37,7 @@ bool read_place(const Place& place, RankState& state) {
         !is_plausible(place.remark, state.world))
       return false;
     call.remark = place.remark;
+    if ((now & Place::has_failed) != 0) call.remark->flags |= Event::failed;
   }
   state.open_calls.push_back(std::move(call));
   return true;

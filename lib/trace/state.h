@@ -26,6 +26,7 @@ struct OpenCall {
   std::uint16_t site = 0;
   std::uint64_t object = 0, sequence = 0;  ///< 0 if it has none
   bool is_in_callback = false, awaits_any = false;
+  bool has_returned = false;  ///< from the library, so that the thread was in the preload
   std::vector<std::uint64_t> awaited = {};  ///< requests; for a wait for all, perhaps only some
   std::vector<Event> events = {};
   std::optional<Event> remark = {};

@@ -56,13 +56,14 @@ void look_at_guarded_buffers(bool after_library) {
   after_library ? in_flight.look_after_library() : in_flight.look_after_program();
 }
 
-/// What moves from the place to the trace leaves the place first, so that it is never read twice,
-/// but only once nothing slow is left to do.
-void leave_place(std::uint32_t flag, std::size_t bytes) {
+/// Hides an event or a remark that is about to be appended, so that a kill cannot leave it in both
+/// the place and the trace. The slow `make_room` comes first, so that a kill rarely leaves it in
+/// neither.
+void hide_before_append(std::uint32_t flag, std::size_t bytes) {
   const std::uint64_t state = this_thread.place->state.value();
   if ((state & flag) == 0) return;
   watcher->file.make_room(bytes);
-  publish(state & ~std::uint64_t{flag});
+  set_place_state(state & ~std::uint64_t{flag});
 }
 
 }  // namespace
@@ -122,7 +123,7 @@ void show_in_place(const Event& event, std::uint64_t stamp, std::size_t slot) {
 }
 
 void append_event(const Event& event, const char* kept) {
-  leave_place(flag_of_slot[slot_of(event)], event.bytes());
+  hide_before_append(flag_of_slot[slot_of(event)], event.bytes());
   watcher->file.append(event, kept);
 }
 
@@ -139,7 +140,7 @@ Call::Call(Function& function_, long* args_, Site& site_, std::optional<int> cod
     std::tie(thread.outermost_args, thread.is_waiting) = std::tie(args, waits_);
   ++watcher->stored(site.number).calls;
   state_ = site.number;
-  publish(state_);
+  set_place_state(state_);
   look_at_guarded_buffers(false);
   if (!thread.is_living && !row.has(local)) count_thread_as_living();
   threads.waiting += waits_ ? 1 : 0;
@@ -158,7 +159,7 @@ Call::Call(Function& function_, long* args_, Site& site_, std::optional<int> cod
 
 Call::~Call() {
   Thread& thread = this_thread;
-  publish(outer_.site != 0 ? outer_.site | Place::is_in_callback : 0);
+  set_place_state(outer_.site != 0 ? outer_.site | Place::is_in_callback : 0);
   thread.is_in_library = outer_.is_in_library;
   thread.function = outer_.function;
   if (--thread.depth == 0) thread.is_waiting = false;
@@ -233,16 +234,17 @@ int Call::forward() {
     shown.checksum = trace::checksum_of(&shown, sizeof shown);
     state_ |= Place::has_remark;
   }
-  publish(state_);
+  set_place_state(state_);
   state_lock.unlock();
   const int code = code_ ? *code_ : invoke(function, args);
   state_lock.lock();
   const bool needs_remark = code != 0 || (objection_ && !objection_->needs_confirmation());
   // The events and the remark stay shown until they are appended, unless a call within this one has
   // hidden them.
-  publish(site.number |
-          (this_thread.place->state.value() & (Place::has_first_event | Place::has_second_event |
-                                               (needs_remark ? Place::has_remark : 0))));
+  const std::uint32_t still_shown =
+      flag_of_slot[0] | flag_of_slot[1] | (needs_remark ? Place::has_remark : 0);
+  set_place_state(site.number | Place::has_returned | (code != 0 ? Place::has_failed : 0) |
+                  (this_thread.place->state.value() & still_shown));
   look_at_guarded_buffers(true);
   if (sequenced_ != nullptr) std::exchange(sequenced_, nullptr)->collective_thread = nullptr;
   if (!needs_remark) return code;
@@ -250,7 +252,7 @@ int Call::forward() {
   if (row.id == 0 && function.name.get().starts_with("MPI_T_")) return code;
   Event about = remark_event();
   about.flags = code != 0 ? Event::failed : 0U;
-  leave_place(Place::has_remark, about.bytes());
+  hide_before_append(Place::has_remark, about.bytes());
   watcher->remark(about, objection_.value_or(Remark{.rule = Remark::error_returned, .value = code}),
                   objection_ ? objected_at : record_time());
   return code;

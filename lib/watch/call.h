@@ -21,8 +21,8 @@ inline int invoke(const Function& function, const long* a) {
                        a[12]);
 }
 
-/// Which of the place's two events this one is shown as. Receives have a slot of their own, so that
-/// a loop of sends and receives copies nothing.
+/// The index in `Place::events` at which the event is shown. Receives have a slot of their own, so
+/// that a loop of sends and receives copies nothing.
 inline std::size_t slot_of(const Event& event) {
   return event.row().as<api::Message>() != nullptr && !event.has(Event::sends) ? 1 : 0;
 }
@@ -31,7 +31,7 @@ inline constexpr std::array flag_of_slot = {trace::Place::has_first_event,
 
 /// Sets the state of the thread's place. The rank may be killed at any instruction, so the compiler
 /// must move no write across this.
-inline void publish(std::uint64_t state) {
+inline void set_place_state(std::uint64_t state) {
   std::atomic_signal_fence(std::memory_order_seq_cst);
   this_thread.place->state.set(state);
   std::atomic_signal_fence(std::memory_order_seq_cst);

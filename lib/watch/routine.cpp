@@ -50,6 +50,7 @@ int forward_plainly(Function& function, const Routine& routine, const long* args
   std::atomic_signal_fence(std::memory_order_seq_cst);
   thread.place->state = routine.place_state;
   const int code = invoke(function, args);
+  thread.place->state = routine.returned_state;
   thread.is_in_library = false;
   thread.depth = 0;
   thread.function = nullptr;
@@ -101,6 +102,7 @@ void learn_routine(Site& site, Transfer& transfer, const void* status) {
                                       : &operation.object->calls;
   routine.slot = slot_of(event);
   routine.place_state.set(site.number | flag_of_slot[routine.slot]);
+  routine.returned_state.set(routine.place_state.value() | trace::Place::has_returned);
   routine.input = reinterpret_cast<const char*>(operation.input.low());
   routine.output = reinterpret_cast<const char*>(operation.output.low());
   routine.input_bytes = kind == send ? event.data.sent.bytes : event.kept_in;
@@ -134,7 +136,7 @@ Shortcut follow_routine(Function& function, Site& site, long* args,
     *status = reinterpret_cast<long>(spare_status.data());
   if (const std::size_t slot = routine.slot; this_thread.shown[slot] != operation.stamp) {
     Event begun = operation.event;
-    operation.forget_outcome(begun);
+    operation.reset_to_arguments(begun);
     show_in_place(begun, operation.stamp, slot);
   }
   this_thread.place->sequence.set(round.sequence);
@@ -142,7 +144,7 @@ Shortcut follow_routine(Function& function, Site& site, long* args,
   const int code = forward_plainly(function, routine, args);
   if (code != 0 || this_thread.callbacks != callbacks || state_lock.is_shared() ||
       (status != nullptr && !is_as_expected(routine, reinterpret_cast<void*>(*status)))) {
-    publish(0);  // or the general way would take this for a call that it is within
+    set_place_state(0);  // or Call's constructor would take this call for an enclosing one
     return {Shortcut::called, code};
   }
   switch (routine.kind) {
@@ -157,7 +159,7 @@ Shortcut follow_routine(Function& function, Site& site, long* args,
   ++state.stored(site.number).calls;
   if (operation.event.has_any(Event::sends | Event::receives)) state.file[Figure::transfers].add(1);
   state.file.make_room(operation.event.bytes());
-  publish(0);
+  set_place_state(0);
   state.file.repeat(operation.event, round, routine.kept.data(), routine.model);
   return {Shortcut::done, code};
 }

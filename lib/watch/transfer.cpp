@@ -55,7 +55,7 @@ void prepare(Call& call, Transfer& transfer) {
 void begin_operation(Call& call, Operation& operation, std::int64_t time) {
   Event& event = operation.event;
   const auto& described = operation.described;
-  operation.forget_outcome(event);
+  operation.reset_to_arguments(event);
   event.time = time;
   if (is_collective(operation)) {
     call.begin_sequenced(*operation.object, event);
@@ -233,13 +233,13 @@ int init_collective(Call& call, Operation& operation) {
 
 }  // namespace
 
-void Operation::forget_outcome(Event& used) const {
-  used.flags = described.flags;
-  used.kept_in = used.kept_out = 0;
-  if (is_collective(*this) || !used.has(Event::receives)) return;
-  used.peer = described.peer;
-  used.tag = described.tag;
-  used.data.received = described.room;
+void Operation::reset_to_arguments(Event& target) const {
+  target.flags = described.flags;
+  target.kept_in = target.kept_out = 0;
+  if (is_collective(*this) || !target.has(Event::receives)) return;
+  target.peer = described.peer;
+  target.tag = described.tag;
+  target.data.received = described.room;
 }
 
 Statuses::Statuses(const Call& call, std::size_t count) {
@@ -264,8 +264,8 @@ void begin(Call& call, Request& request) {
   for (Operation& operation : transfer.operations) {
     begin_operation(call, operation, time);
     if (!operation.is_matched) operation.event.request = ++watcher->requests_made;
-    // What has an input is shown, since `announce` reads that before it appends the event. The
-    // place has room for one such, which of MPI_Startall's is the first.
+    // A send or a collective is shown now, since a peer may see it before `announce` appends it.
+    // Only one fits, so MPI_Startall shows its first.
     if ((is_collective(operation) || operation.event.has(Event::sends)) && !call.shows_event())
       call.show(operation.event);
   }

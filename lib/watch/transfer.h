@@ -31,8 +31,8 @@ struct Operation {
   std::uint64_t stamp = 0;  ///< no other operation has the same
   std::uint64_t input_digest = 0, frees_at_start = 0;
 
-  /// Takes out of `event`, or a copy of it, what the last execution has filled in.
-  void forget_outcome(Event& used) const;
+  /// Undoes what the last execution wrote into `target`, which is this operation's event or a copy.
+  void reset_to_arguments(Event& target) const;
 };
 
 struct Transfer {

@@ -142,7 +142,6 @@ TEST_P(WholePrograms, EachMisuseIsNamedWithItsRuleAndLine) {
            {"send_buffer_reused", "changed-buffer", "rank 0 changes the send buffer"},
            {"receives_overlap", "overlap", "overlaps that of MPI_Irecv at misuse.c:"},
            {"negative_tag", "invalid-argument", "gives -5 as the tag"},
-           {"negative_tag_and_sudden_end", "invalid-argument", "gives -5 as the tag"},
            {"uncommitted", "invalid-argument", "has not committed the datatype"},
            {"null_communicator", "invalid-argument", "MPI_Comm_rank at misuse.c:"},
            {"bits_of_doubles", "invalid-argument", "applies MPI_BAND to MPI_DOUBLE"},
@@ -165,44 +164,6 @@ TEST_P(WholePrograms, EachMisuseIsNamedWithItsRuleAndLine) {
         "early_ibarrier", "early_start", "padded_put", "handler_that_never_returns"}) {
     const Outcome run = watch(std::string("./misuse legal_") + name);
     EXPECT_EQ(run.status, 0) << name << run;
-  }
-}
-
-TEST_P(WholePrograms, AnOpenReceiveIsNotJudgedByTheMessageBeforeIt) {
-  build("watch/misuse.c", "misuse", "-w");
-  const Outcome run = watch("./misuse crash_in_a_loop_of_receives");
-  EXPECT_TRUE(run.status == 1 && includes(examples_of(run, "crash"), "MPI_Recv")) << run;
-  EXPECT_FALSE(run.json()["others"].contains("message-mismatch")) << run;
-}
-
-TEST_P(WholePrograms, ASendIsKnownThoughItsRankIsKilledInMpiStart) {
-  build("watch/misuse.c", "misuse", "-w");
-  write_file(path("slow.c"), R"(#define _GNU_SOURCE
-    #include <dlfcn.h>
-    #include <unistd.h>
-    int MPI_Start(void* request) {
-      ((int (*)(void*))dlsym(RTLD_NEXT, "MPI_Start"))(request);
-      for (;;) pause();
-    })");
-  ASSERT_EQ(shell("cc -shared -fPIC -o slow.so slow.c -ldl").status, 0);
-  const Outcome run = watch("./misuse too_long_started", "--preload slow.so");
-  EXPECT_EQ(run.json()["blame"], "program") << run;
-  EXPECT_TRUE(includes(examples_of(run, "message-mismatch"), "has room for only 3")) << run;
-}
-
-TEST_P(WholePrograms, AHangInACallThatOnlyStartsAnOperationIsNoDeadlockOfTheProgram) {
-  build("watch/misuse.c", "misuse", "-w");
-  write_file(path("stuck.c"), R"(#include <unistd.h>
-    int MPI_Isend(void) { for (;;) pause(); }
-    int MPI_Start(void) { for (;;) pause(); }
-    int MPI_Ibarrier(void) { for (;;) pause(); })");
-  ASSERT_EQ(shell("cc -shared -fPIC -o stuck.so stuck.c").status, 0);
-  for (const std::string call : {"isend", "ibarrier", "start"}) {
-    const Outcome run =
-        watch("./misuse legal_early_" + call, "--hang-after 0.3 --preload stuck.so");
-    EXPECT_TRUE(run.status == 1 && run.json()["blame"] == nullptr &&
-                run.json()["suspect"] == "library")
-        << run;
   }
 }
 

@@ -275,6 +275,19 @@ static void crash_in_a_loop_of_receives(void) {
   }
 }
 
+static void sends_before_receives(void) {
+  void* const page = mmap(NULL, 4, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  MPI_Send(page, 1, MPI_INT, peer, 0, WORLD);
+  MPI_Recv(page, 1, MPI_INT, peer, 0, WORLD, IGNORE);
+}
+
+static void wild_request(void) {
+  MPI_Request requests[2];
+  memset(requests, 0x11, sizeof requests);
+  MPI_Send_init(words, 1, MPI_INT, peer, 0, WORLD, &requests[0]);
+  MPI_Startall(2, requests);
+}
+
 static void* awaited_page;
 /* NOLINTNEXTLINE(readability-non-const-parameter): MPI's type of function */
 static void protect_awaited_page(MPI_Comm* comm, int* code, ...) {
@@ -282,11 +295,12 @@ static void protect_awaited_page(MPI_Comm* comm, int* code, ...) {
   mprotect(awaited_page, 1, PROT_NONE);
 }
 
-/* The rank dies just after the bad call has returned, when the preload looks at the buffer of the
+/* Rank 0 dies just after the bad call has returned, when the preload looks at the buffer of the
    pending receive. */
 static void negative_tag_and_sudden_end(void) {
   MPI_Errhandler handler;
   MPI_Request request;
+  if (me != 0) return;
   awaited_page = mmap(NULL, 4, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   MPI_Comm_create_errhandler(protect_awaited_page, &handler);
   MPI_Comm_set_errhandler(WORLD, handler);
@@ -333,6 +347,8 @@ int main(int argc, char** argv) {
                   PROGRAM(legal_handler_that_never_returns),
                   PROGRAM(racing_thread),
                   PROGRAM(crash_in_a_loop_of_receives),
+                  PROGRAM(sends_before_receives),
+                  PROGRAM(wild_request),
                   PROGRAM(open_alone),
                   PROGRAM(wild_name)};
   int status = 2;

@@ -1,0 +1,110 @@
+// Whom watch blames when a rank crashes, hangs or is killed during one of its calls.
+#include "support/watching.h"
+#include "verdict/output.h"
+
+namespace mpirepro::testing {
+namespace {
+
+class Endings : public WithPrograms {
+ protected:
+  /// Watches the program of this name in watch/misuse.c.
+  Outcome watch_misuse(const std::string& name, const std::string& options = "") {
+    if (!fs::exists(path("misuse"))) build("watch/misuse.c", "misuse", "-w");
+    return with_program("watch --ranks 2 --out run " + options, "./misuse " + name);
+  }
+};
+ON_BOTH_MPIS(Endings);
+
+TEST_P(Endings, AnOpenReceiveIsNotJudgedByTheMessageBeforeIt) {
+  const Outcome run = watch_misuse("crash_in_a_loop_of_receives");
+  EXPECT_TRUE(run.status == 1 && includes(examples_of(run, "crash"), "MPI_Recv")) << run;
+  EXPECT_FALSE(run.json()["others"].contains("message-mismatch")) << run;
+}
+
+TEST_P(Endings, ARankThatDiesJustAfterACallKeepsTheCallsOutcome) {
+  const Outcome run = watch_misuse("negative_tag_and_sudden_end");
+  EXPECT_TRUE(run.status == 1 && run.json()["blame"] == nullptr) << run;
+  EXPECT_TRUE(includes(examples_of(run, "error-code"), "gives -5 as the tag")) << run;
+}
+
+TEST_P(Endings, AFailureAfterTheLibraryHasReturnedIsNobodysFault) {
+  // The preload faults as it reads the message. The handler turns that into a stall.
+  write_file(path("unmap.c"), R"(#include <signal.h>
+    #include <stdlib.h>
+    #include <sys/mman.h>
+    #include <unistd.h>
+    static void stall(int number) { for (;;) pause(); }
+    int MPI_Send(char* buffer) {
+      if (getenv("STALL")) signal(SIGSEGV, stall);
+      return munmap(buffer, 1);
+    })");
+  ASSERT_EQ(shell("cc -shared -fPIC -o unmap.so unmap.c").status, 0);
+  for (const auto& [section, options] : {std::pair{"crash", ""}, {"hang", "--env STALL=1"}}) {
+    const Outcome run = watch_misuse(
+        "sends_before_receives", fmt::format("--hang-after 0.3 --preload unmap.so {}", options));
+    EXPECT_TRUE(run.status == 1 && run.json()["others"].contains(section) &&
+                run.json()["blame"] == nullptr && run.json()["suspect"] == nullptr)
+        << run;
+  }
+}
+
+TEST_P(Endings, AWildRequestAfterAGoodOneDoesNotMakeTheLibraryTheSuspect) {
+  const Outcome run = watch_misuse("wild_request");
+  EXPECT_TRUE(run.status == 1 && run.json()["blame"] != "library" &&
+              run.json()["suspect"] != "library")
+      << run;
+}
+
+TEST_P(Endings, TheLibrarysTextOfEachErrorAboutAnArgumentGivesItsClass) {
+  const Arguments names = split(
+      "ARG ASSERT BASE BUFFER COMM COUNT DIMS DISP FILE GROUP INFO KEYVAL LOCKTYPE OP RANK REQUEST "
+      "RMA_RANGE RMA_SYNC ROOT SIZE TAG TOPOLOGY TRUNCATE TYPE WIN",
+      " ");
+  std::string source = R"(#include <mpi.h>
+    #include <stdio.h>
+    int main(void) {
+      char text[MPI_MAX_ERROR_STRING];
+      int length;
+      MPI_Init(NULL, NULL);
+      freopen("texts.txt", "w", stdout);)";
+  for (const std::string& name : names)
+    source += fmt::format("MPI_Error_string(MPI_ERR_{}, text, &length); puts(text);", name);
+  write_file(path("texts.c"), source + "return MPI_Finalize(); }");
+  ASSERT_EQ(shell(fmt::format("mpicc.{} -o texts texts.c", mpi())).status, 0);
+  const Outcome run = with_program("watch --ranks 1 --out run", "./texts");
+  const Arguments texts = split(read_file(path("texts.txt")), "\n");
+  ASSERT_EQ(texts.size(), names.size()) << run;
+  for (std::size_t k = 0; k < names.size(); ++k)
+    EXPECT_EQ(mpi_error_from(texts[k]).as<symptom::MpiError>()->error_class, "MPI_ERR_" + names[k]);
+}
+
+TEST_P(Endings, ASendIsKnownThoughItsRankIsKilledInMpiStart) {
+  write_file(path("slow.c"), R"(#define _GNU_SOURCE
+    #include <dlfcn.h>
+    #include <unistd.h>
+    int MPI_Start(void* request) {
+      ((int (*)(void*))dlsym(RTLD_NEXT, "MPI_Start"))(request);
+      for (;;) pause();
+    })");
+  ASSERT_EQ(shell("cc -shared -fPIC -o slow.so slow.c -ldl").status, 0);
+  const Outcome run = watch_misuse("too_long_started", "--preload slow.so");
+  EXPECT_EQ(run.json()["blame"], "program") << run;
+  EXPECT_TRUE(includes(examples_of(run, "message-mismatch"), "has room for only 3")) << run;
+}
+
+TEST_P(Endings, AHangInACallThatOnlyStartsAnOperationIsNoDeadlockOfTheProgram) {
+  write_file(path("stuck.c"), R"(#include <unistd.h>
+    int MPI_Isend(void) { for (;;) pause(); }
+    int MPI_Start(void) { for (;;) pause(); }
+    int MPI_Ibarrier(void) { for (;;) pause(); })");
+  ASSERT_EQ(shell("cc -shared -fPIC -o stuck.so stuck.c").status, 0);
+  for (const std::string call : {"isend", "ibarrier", "start"}) {
+    const Outcome run = watch_misuse("legal_early_" + call, "--hang-after 0.3 --preload stuck.so");
+    EXPECT_TRUE(run.status == 1 && run.json()["blame"] == nullptr &&
+                run.json()["suspect"] == "library")
+        << run;
+  }
+}
+
+}  // namespace
+}  // namespace mpirepro::testing
