@@ -74,11 +74,11 @@ Attribution attribution_of_hang(const Examination& exam) {
     const trace::RankState& state = trace.state();
     if (std::ranges::any_of(state.open_calls, &OpenCall::is_in_callback))
       return Attribution::suspecting(Party::program);
-    if (std::ranges::any_of(state.open_calls, &OpenCall::has_returned)) return {};
     const auto is_understood = [&](const OpenCall& call) {
-      return !call.events.empty() || !call.awaited.empty() ||
-             api::function_named(trace.site(call.site).function).call->as<api::Request>() !=
-                 nullptr;
+      const api::Call& row = *api::function_named(trace.site(call.site).function).call;
+      // A rank that polls is as likely to be found after the real call as in it.
+      if (call.has_returned && !row.has(api::trait::polls)) return false;
+      return !call.events.empty() || !call.awaited.empty() || row.as<api::Request>() != nullptr;
     };
     // A window's calls can wait for locks and epochs, which the search for a deadlock does not
     // follow.

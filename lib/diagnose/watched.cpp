@@ -154,11 +154,15 @@ class Examiner {
       for (const RankEvent& part : matched.parts) tallies_.add(part);
       return std::nullopt;
     }
+    const auto is_stuck = [&](const RankEvent& part) {
+      return part.event.stage == Event::entered && part.event.has(Event::sized) &&
+             !part.event.has(Event::misused) &&
+             std::ranges::none_of(exam_.run.find(part.rank)->state().open_calls,
+                                  &trace::OpenCall::has_returned);
+    };
     if (e.row().as<api::Collective>() != nullptr && !e.has(Event::nonblocking) &&
-        (e.op != api::Op::user || !e.row().is_reduction()) && all_parts([](const Event& each) {
-          return each.stage == Event::entered && each.has(Event::sized) &&
-                 !each.has(Event::misused);
-        }))
+        (e.op != api::Op::user || !e.row().is_reduction()) &&
+        std::ranges::all_of(matched.parts, is_stuck))
       exam_.has_stuck_call = true;
     if (e.stage == Event::started) return std::nullopt;
     const Delivery delivery = check_results(matched);

@@ -109,7 +109,7 @@ std::optional<std::string> error_class(const std::string& text) {
       {"Invalid count", "MPI_ERR_COUNT"},
       {"Invalid MPI_Op", "MPI_ERR_OP"},
       {"Invalid MPI_Request", "MPI_ERR_REQUEST"},
-      {"Request pending due to failure", "MPI_ERR_REQUEST"},  // as MPICH 4.0 words it
+      {"Request pending due to failure", "MPI_ERR_REQUEST"},  // MPICH 4.0's misleading text
       {"Invalid rank", "MPI_ERR_RANK"},
       {"Invalid root", "MPI_ERR_ROOT"},
       {"Invalid datatype", "MPI_ERR_TYPE"},

@@ -28,24 +28,33 @@ TEST_P(Endings, ARankThatDiesJustAfterACallKeepsTheCallsOutcome) {
 }
 
 TEST_P(Endings, AFailureAfterTheLibraryHasReturnedIsNobodysFault) {
-  // The preload faults as it reads the message. The handler turns that into a stall.
+  // The preload faults as it reads the buffer. The handler turns that into a stall.
   write_file(path("unmap.c"), R"(#include <signal.h>
     #include <stdlib.h>
     #include <sys/mman.h>
     #include <unistd.h>
     static void stall(int number) { for (;;) pause(); }
-    int MPI_Send(char* buffer) {
+    static int take_away(void* buffer) {
       if (getenv("STALL")) signal(SIGSEGV, stall);
       return munmap(buffer, 1);
-    })");
+    }
+    int MPI_Send(void* buffer) { return take_away(buffer); }
+    int MPI_Allreduce(void* input, void* output) { return take_away(output); }
+    int MPI_Barrier(void) { stall(0); })");
   ASSERT_EQ(shell("cc -shared -fPIC -o unmap.so unmap.c").status, 0);
-  for (const auto& [section, options] : {std::pair{"crash", ""}, {"hang", "--env STALL=1"}}) {
-    const Outcome run = watch_misuse(
-        "sends_before_receives", fmt::format("--hang-after 0.3 --preload unmap.so {}", options));
+  const std::string stalls = "--hang-after 0.3 --preload unmap.so --env STALL=1";
+  for (const auto& [name, section, options] : std::vector<std::array<std::string, 3>>{
+           {"sends_before_receives", "crash", "--preload unmap.so"},
+           {"sends_before_receives", "hang", stalls},
+           {"legal_sum_in_a_page", "hang", stalls}}) {
+    const Outcome run = watch_misuse(name, options);
     EXPECT_TRUE(run.status == 1 && run.json()["others"].contains(section) &&
                 run.json()["blame"] == nullptr && run.json()["suspect"] == nullptr)
         << run;
   }
+  // It does not excuse the library for a collective that another rank is stuck in.
+  const Outcome beside = watch_misuse("barrier_beside_send", stalls);
+  EXPECT_EQ(beside.json()["blame"], "library") << beside;
 }
 
 TEST_P(Endings, AWildRequestAfterAGoodOneDoesNotMakeTheLibraryTheSuspect) {

@@ -281,6 +281,16 @@ static void sends_before_receives(void) {
   MPI_Recv(page, 1, MPI_INT, peer, 0, WORLD, IGNORE);
 }
 
+static void barrier_beside_send(void) {
+  if (me == 0) MPI_Barrier(MPI_COMM_SELF);
+  sends_before_receives();
+}
+
+static void legal_sum_in_a_page(void) {
+  void* const page = mmap(NULL, 4, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  MPI_Allreduce(MPI_IN_PLACE, page, 1, MPI_INT, MPI_SUM, WORLD);
+}
+
 static void wild_request(void) {
   MPI_Request requests[2];
   memset(requests, 0x11, sizeof requests);
@@ -348,7 +358,7 @@ int main(int argc, char** argv) {
                   PROGRAM(racing_thread),
                   PROGRAM(crash_in_a_loop_of_receives),
                   PROGRAM(sends_before_receives),
-                  PROGRAM(wild_request),
+                  PROGRAM(barrier_beside_send), PROGRAM(legal_sum_in_a_page), PROGRAM(wild_request),
                   PROGRAM(open_alone),
                   PROGRAM(wild_name)};
   int status = 2;
