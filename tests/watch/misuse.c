@@ -358,7 +358,9 @@ int main(int argc, char** argv) {
                   PROGRAM(racing_thread),
                   PROGRAM(crash_in_a_loop_of_receives),
                   PROGRAM(sends_before_receives),
-                  PROGRAM(barrier_beside_send), PROGRAM(legal_sum_in_a_page), PROGRAM(wild_request),
+                  PROGRAM(barrier_beside_send),
+                  PROGRAM(legal_sum_in_a_page),
+                  PROGRAM(wild_request),
                   PROGRAM(open_alone),
                   PROGRAM(wild_name)};
   int status = 2;
