@@ -5,8 +5,8 @@ cd "$(dirname "$0")/.."
 stage() { printf '\n== %s (%d s)\n' "$1" "$SECONDS"; }
 CMAKE_BUILD_PARALLEL_LEVEL=$(nproc)
 export CMAKE_BUILD_PARALLEL_LEVEL
-# Saves a compiler a tenth of its time. Not for the MPI tests, where it would be one of the settings.
-with_huge_pages=(env GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=67108864)
+# shellcheck source=ci/huge-pages.sh
+. ci/huge-pages.sh
 
 stage 'dependencies'
 settings=$(ci/install-deps.sh test)

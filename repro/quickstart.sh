@@ -3,6 +3,8 @@
 # It needs about 1 GB of memory. Everything that it writes goes under build/ and build-deps/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+# shellcheck source=ci/huge-pages.sh
+. ci/huge-pages.sh
 show() {
   printf '\n$ %s\n' "$*"
   "$@"
@@ -11,7 +13,7 @@ show() {
 settings=$(ci/install-deps.sh build)
 eval "$settings"
 cmake -S . -B build
-cmake --build build --parallel "$(nproc)"
+"${with_huge_pages[@]}" cmake --build build --parallel "$(nproc)"
 export PATH="$PWD/build/bin:$PATH"
 rm -rf build/quickstart
 mkdir build/quickstart
