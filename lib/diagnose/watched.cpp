@@ -141,12 +141,9 @@ class Examiner {
   std::optional<Complaint> check(const MatchedCall& matched) {
     const Event& e = matched.event();
     if (no_longer_checked_.contains(e.object)) return std::nullopt;
-    const auto all_parts = [&](const auto& test) {
-      return std::ranges::all_of(matched.parts,
-                                 [&](const RankEvent& part) { return test(part.event); });
-    };
     std::optional<Complaint> complaint = check_agreement(matched);
-    const bool has_failed = !all_parts([](const Event& each) { return !each.has(Event::failed); });
+    const bool has_failed = std::ranges::any_of(
+        matched.parts, [](const RankEvent& part) { return part.event.has(Event::failed); });
     if (complaint || has_failed) no_longer_checked_.insert(e.object);
     if (complaint) return complaint;
     if (e.is_call()) (matched.is_whole() ? checked_ : incomplete_) += std::ssize(matched.parts);

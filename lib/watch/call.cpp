@@ -241,8 +241,7 @@ int Call::forward() {
   const bool needs_remark = code != 0 || (objection_ && !objection_->needs_confirmation());
   // The events and the remark stay shown until they are appended, unless a call within this one has
   // hidden them.
-  const std::uint32_t still_shown =
-      flag_of_slot[0] | flag_of_slot[1] | (needs_remark ? Place::has_remark : 0);
+  const std::uint32_t still_shown = flags_of_slots | (needs_remark ? Place::has_remark : 0);
   set_place_state(site.number | Place::has_returned | (code != 0 ? Place::has_failed : 0) |
                   (this_thread.place->state.value() & still_shown));
   look_at_guarded_buffers(true);

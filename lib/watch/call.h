@@ -28,6 +28,7 @@ inline std::size_t slot_of(const Event& event) {
 }
 inline constexpr std::array flag_of_slot = {trace::Place::has_first_event,
                                             trace::Place::has_second_event};
+inline constexpr std::uint32_t flags_of_slots = flag_of_slot[0] | flag_of_slot[1];
 
 /// Sets the state of the thread's place. The rank may be killed at any instruction, so the compiler
 /// must move no write across this.
@@ -89,9 +90,7 @@ class Call {
   /// Puts the event where the report finds it should the rank be killed before `append_event`. One
   /// with the `stamp` of the last is not copied again.
   void show(const Event& event, std::uint64_t stamp = 0);
-  [[nodiscard]] bool shows_event() const {
-    return (state_ & (flag_of_slot[0] | flag_of_slot[1])) != 0;
-  }
+  [[nodiscard]] bool shows_event() const { return (state_ & flags_of_slots) != 0; }
   /// Like `show`, for a request that the call waits for. False if there is no room for more.
   bool show_awaited(std::uint64_t request, bool any_will_do);
   void hide_awaited() { state_ %= trace::Place::one_awaited; }

@@ -50,7 +50,8 @@ int forward_plainly(Function& function, const Routine& routine, const long* args
   std::atomic_signal_fence(std::memory_order_seq_cst);
   thread.place->state = routine.place_state;
   const int code = invoke(function, args);
-  thread.place->state = routine.returned_state;
+  // Not `place_state` again: a call within a callback may have taken the event's slot.
+  thread.place->state.set(thread.place->state.value() | trace::Place::has_returned);
   thread.is_in_library = false;
   thread.depth = 0;
   thread.function = nullptr;
@@ -102,7 +103,6 @@ void learn_routine(Site& site, Transfer& transfer, const void* status) {
                                       : &operation.object->calls;
   routine.slot = slot_of(event);
   routine.place_state.set(site.number | flag_of_slot[routine.slot]);
-  routine.returned_state.set(routine.place_state.value() | trace::Place::has_returned);
   routine.input = reinterpret_cast<const char*>(operation.input.low());
   routine.output = reinterpret_cast<const char*>(operation.output.low());
   routine.input_bytes = kind == send ? event.data.sent.bytes : event.kept_in;

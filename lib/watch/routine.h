@@ -18,9 +18,9 @@ struct Routine {
   Operation* operation;  ///< holds the model, and lives as long as the site's cache is unchanged
   std::uint64_t generation;
   std::array<long, api::most_arguments> args;
-  std::uint64_t* counter;                     ///< gives the sequence numbers; null for a send
-  trace::Sealed place_state, returned_state;  ///< during the real call, and after it
-  std::size_t slot;                           ///< as `slot_of` gives it
+  std::uint64_t* counter;     ///< gives the sequence numbers; null for a send
+  trace::Sealed place_state;  ///< during the real call
+  std::size_t slot;           ///< as `slot_of` gives it
   const char *input, *output;
   std::size_t input_bytes, output_bytes;
   WatchStatus status;  ///< of a receive

@@ -12,6 +12,11 @@ class Endings : public WithPrograms {
     if (!fs::exists(path("misuse"))) build("watch/misuse.c", "misuse", "-w");
     return with_program("watch --ranks 2 --out run " + options, "./misuse " + name);
   }
+  /// Builds stand_in.so, whose MPI functions take the place of the library's when it is preloaded.
+  void build_stand_in(const std::string& source) {
+    write_file(path("stand_in.c"), source);
+    ASSERT_EQ(shell("cc -shared -fPIC -o stand_in.so stand_in.c -ldl").status, 0);
+  }
 };
 ON_BOTH_MPIS(Endings);
 
@@ -29,7 +34,7 @@ TEST_P(Endings, ARankThatDiesJustAfterACallKeepsTheCallsOutcome) {
 
 TEST_P(Endings, AFailureAfterTheLibraryHasReturnedIsNobodysFault) {
   // The preload faults as it reads the buffer. The handler turns that into a stall.
-  write_file(path("unmap.c"), R"(#include <signal.h>
+  build_stand_in(R"(#include <signal.h>
     #include <stdlib.h>
     #include <sys/mman.h>
     #include <unistd.h>
@@ -41,10 +46,9 @@ TEST_P(Endings, AFailureAfterTheLibraryHasReturnedIsNobodysFault) {
     int MPI_Send(void* buffer) { return take_away(buffer); }
     int MPI_Allreduce(void* input, void* output) { return take_away(output); }
     int MPI_Barrier(void) { stall(0); })");
-  ASSERT_EQ(shell("cc -shared -fPIC -o unmap.so unmap.c").status, 0);
-  const std::string stalls = "--hang-after 0.3 --preload unmap.so --env STALL=1";
+  const std::string stalls = "--hang-after 0.3 --preload stand_in.so --env STALL=1";
   for (const auto& [name, section, options] : std::vector<std::array<std::string, 3>>{
-           {"sends_before_receives", "crash", "--preload unmap.so"},
+           {"sends_before_receives", "crash", "--preload stand_in.so"},
            {"sends_before_receives", "hang", stalls},
            {"legal_sum_in_a_page", "hang", stalls}}) {
     const Outcome run = watch_misuse(name, options);
@@ -88,27 +92,26 @@ TEST_P(Endings, TheLibrarysTextOfEachErrorAboutAnArgumentGivesItsClass) {
 }
 
 TEST_P(Endings, ASendIsKnownThoughItsRankIsKilledInMpiStart) {
-  write_file(path("slow.c"), R"(#define _GNU_SOURCE
+  build_stand_in(R"(#define _GNU_SOURCE
     #include <dlfcn.h>
     #include <unistd.h>
     int MPI_Start(void* request) {
       ((int (*)(void*))dlsym(RTLD_NEXT, "MPI_Start"))(request);
       for (;;) pause();
     })");
-  ASSERT_EQ(shell("cc -shared -fPIC -o slow.so slow.c -ldl").status, 0);
-  const Outcome run = watch_misuse("too_long_started", "--preload slow.so");
+  const Outcome run = watch_misuse("too_long_started", "--preload stand_in.so");
   EXPECT_EQ(run.json()["blame"], "program") << run;
   EXPECT_TRUE(includes(examples_of(run, "message-mismatch"), "has room for only 3")) << run;
 }
 
 TEST_P(Endings, AHangInACallThatOnlyStartsAnOperationIsNoDeadlockOfTheProgram) {
-  write_file(path("stuck.c"), R"(#include <unistd.h>
+  build_stand_in(R"(#include <unistd.h>
     int MPI_Isend(void) { for (;;) pause(); }
     int MPI_Start(void) { for (;;) pause(); }
     int MPI_Ibarrier(void) { for (;;) pause(); })");
-  ASSERT_EQ(shell("cc -shared -fPIC -o stuck.so stuck.c").status, 0);
   for (const std::string call : {"isend", "ibarrier", "start"}) {
-    const Outcome run = watch_misuse("legal_early_" + call, "--hang-after 0.3 --preload stuck.so");
+    const Outcome run =
+        watch_misuse("legal_early_" + call, "--hang-after 0.3 --preload stand_in.so");
     EXPECT_TRUE(run.status == 1 && run.json()["blame"] == nullptr &&
                 run.json()["suspect"] == "library")
         << run;

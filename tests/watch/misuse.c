@@ -261,11 +261,15 @@ static void open_alone(void) {
 /* Likewise a crash. */
 static void wild_name(void) { MPI_Comm_get_name(WORLD, (char*)(MPI_Aint)(8 + me), words); }
 
+/* Memory that can be protected or unmapped with no harm to anything else. */
+static void* own_pages(size_t bytes) {
+  return mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
 /* The last message fits, unlike the short ones before it, but most of its buffer is unwritable. */
 static void crash_in_a_loop_of_receives(void) {
   const size_t page = (size_t)sysconf(_SC_PAGESIZE);
-  char* const pages =
-      mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  char* const pages = own_pages(2 * page);
   mprotect(pages + page, page, PROT_NONE);
   for (int k = 0; k < 4; k++) {
     if (me == 0) MPI_Send(words, k < 3 ? 1 : 8, MPI_INT, 1, 0, WORLD);
@@ -276,7 +280,7 @@ static void crash_in_a_loop_of_receives(void) {
 }
 
 static void sends_before_receives(void) {
-  void* const page = mmap(NULL, 4, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* const page = own_pages(sizeof(int));
   MPI_Send(page, 1, MPI_INT, peer, 0, WORLD);
   MPI_Recv(page, 1, MPI_INT, peer, 0, WORLD, IGNORE);
 }
@@ -287,7 +291,7 @@ static void barrier_beside_send(void) {
 }
 
 static void legal_sum_in_a_page(void) {
-  void* const page = mmap(NULL, 4, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* const page = own_pages(sizeof(int));
   MPI_Allreduce(MPI_IN_PLACE, page, 1, MPI_INT, MPI_SUM, WORLD);
 }
 
@@ -311,7 +315,7 @@ static void negative_tag_and_sudden_end(void) {
   MPI_Errhandler handler;
   MPI_Request request;
   if (me != 0) return;
-  awaited_page = mmap(NULL, 4, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  awaited_page = own_pages(sizeof(int));
   MPI_Comm_create_errhandler(protect_awaited_page, &handler);
   MPI_Comm_set_errhandler(WORLD, handler);
   MPI_Irecv(awaited_page, 1, MPI_INT, peer, 0, WORLD, &request);
