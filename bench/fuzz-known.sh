@@ -16,12 +16,9 @@ echo '| bug | seconds | findings |'
 echo '| --- | --- | --- |'
 tail -n +2 "$(dirname "$0")/known-bugs.tsv" | while IFS=$'\t' read -r bug library tags listed; do
   [ "$library" = "$mpi" ] || continue
-  times=$(for finding in "$out"/findings/*; do
-    jq -e --arg tags "$tags" --arg listed "$listed" '
-      ($tags | split(",")) - .trigger == [] and ($listed == "" or any(.also[][]; . == $listed))' \
-      "$finding/finding.json" >/dev/null || continue
-    sed -n "s/^\[ *\([0-9]*\)\.[0-9] s\] found $(basename "$finding"):.*/\1/p" "$out/log" | tail -n 1
-  done | sort -n)
+  # shellcheck disable=SC2016 # the variables are jq's
+  times=$("$(dirname "$0")/found-at.sh" "$out" "$out/log" --arg tags "$tags" --arg listed "$listed" '
+    ($tags | split(",")) - .trigger == [] and ($listed == "" or any(.also[][]; . == $listed))')
   echo "| $bug | $(head -n 1 <<<"${times:-not found}") | $(grep -c . <<<"$times") |"
 done
 jq -r '"\n\(.executions) cases, \(.rate | round) a second between failures, \(.findings | length) findings"' "$out/result.json"

@@ -4,7 +4,7 @@
 # fuzzes it for five minutes with coverage and five without. Prints a Markdown table of when a finding
 # named each planted line. It works in FOLDER. mpirepro must be on PATH.
 set -euo pipefail
-tarball=$(realpath "$1")
+tarball=$(realpath "$1") bench=$(realpath "$(dirname "$0")")
 mkdir -p "$2/source"
 cd "$2"
 tar -C source --strip-components=1 -xf "$tarball"
@@ -37,11 +37,8 @@ fuzz blind --no-coverage
 
 # usage: first_found FOLDER FILE:LINE
 first_found() {
-  local finding
-  for finding in "$1"/findings/*; do
-    jq -e --arg place "$2" '.location // "" | endswith($place)' "$finding/finding.json" >/dev/null || continue
-    sed -n "s/^\[ *\([0-9]*\)\.[0-9] s\] found ${finding##*/}:.*/\1/p" "$1.log"
-  done | sort -n | head -n 1 | grep . || echo 'not found'
+  "$bench/found-at.sh" "$1" "$1.log" ".location // \"\" | endswith(\"$2\")" | head -n 1 | grep . ||
+    echo 'not found'
 }
 echo '| planted in | with coverage | without |'
 echo '| --- | --- | --- |'

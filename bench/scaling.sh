@@ -36,6 +36,7 @@ copies_of() {
 log() { copies_of logs/clean.log 0 "$1"; }
 python_log() { copies_of pieces/openmpi4-tag-python.log 1 "$1"; }
 piecewise_log() { copies_of pieces/mpich-c.log 1 "$1"; }
+slurm_log() { copies_of pieces/srun-c.log 1 "$1"; }
 trace() { rm -rf run && mpirepro-pretend run 512 $((391 * $1)) && measure 0 report run --html page.html; }
 
 echo '| input | at that size | at ten times that |'
@@ -46,6 +47,7 @@ row 'Emit hub-spoke on 100,000 ranks' many_ranks
 row 'Report a log of 100 MB, with a page' log
 row 'The same from an unbuffered Python under Open MPI, tagged' python_log
 row 'The same in tagged pieces of 1 to 24 bytes under MPICH' piecewise_log
+row 'The same from srun -l -u' slurm_log
 row 'Report 512 traces of 600,000 calls in all, with a page' trace
 case_of 150 100001 barrier\ world
 echo "| Refuse 100,001 steps | $(measure 2 emit case.mpir) | |"
