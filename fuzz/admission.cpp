@@ -231,7 +231,7 @@ std::optional<Case> tidied_within(Case c, const Grammar& grammar, double most_co
   if (cost_of(c) > most_cost) return std::nullopt;
   keep_one_algorithm(c, grammar);
   rename(c, "");
-  return c;
+  return with_lockable_memory(std::move(c));
 }
 
 }  // namespace
@@ -286,7 +286,7 @@ Case conform(Case c, int ranks, const Grammar& grammar) {
   if (!has_own_transfer(c, grammar)) c.steps.clear();
   keep_one_algorithm(c, grammar);
   rename(c, "");
-  return c;
+  return with_lockable_memory(std::move(c));
 }
 
 }  // namespace mpirepro::fuzz

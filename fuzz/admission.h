@@ -1,4 +1,5 @@
-// Makes any case one that the fuzzer may run: legal, within the grammar, and tidy.
+// Makes any case one that the fuzzer may run: legal, within the grammar, and tidy. It locks only
+// memory that every library must let it lock.
 #pragma once
 
 #include "case/analysis.h"

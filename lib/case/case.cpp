@@ -156,6 +156,29 @@ bool strains_algorithms(const Case& c) {
   });
 }
 
+std::set<std::size_t> windows_locked_in_plain_memory(const Case& c) {
+  const auto steps = all_steps(c);
+  std::map<std::string_view, std::size_t> declared_at;  // a later block may use a name again
+  std::set<std::size_t> found;
+  for (std::size_t number = 0; number < steps.size(); ++number) {
+    const Step& step = *steps[number];
+    if (step.op->declares == Space::win) declared_at[step.name] = number;
+    if (!step.is("win_lock") && !step.is("win_lock_all")) continue;
+    const auto window = declared_at.find(step.subject);
+    if (window != declared_at.end() && steps[window->second]->is("create") &&
+        steps[window->second]->word("memory") == "malloc")
+      found.insert(window->second);
+  }
+  return found;
+}
+
+Case with_lockable_memory(Case c) {
+  const auto steps = all_steps(c);
+  for (const std::size_t number : windows_locked_in_plain_memory(c))
+    steps[number]->set("memory", "alloc_mem");
+  return c;
+}
+
 bool any_step_has(const Case& c, std::string_view flag) {
   const auto steps = all_steps(c);
   return std::any_of(steps.begin(), steps.end(), [&](const Step* s) { return s->flag(flag); });

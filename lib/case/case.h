@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -105,6 +106,13 @@ std::string algorithm_family(const Step& step);
 /// Whether the case makes a call that a forced algorithm need not support: a reduction that does
 /// not commute, or a reduce-scatter with uneven counts.
 bool strains_algorithms(const Case& c);
+
+/// The numbers of the `create` steps whose memory is from malloc, and whose window a `win_lock` or
+/// `win_lock_all` locks. A library need only lock memory that it has allocated, or that is attached
+/// to a dynamic window (MPI 4.0, section 12.5.3).
+std::set<std::size_t> windows_locked_in_plain_memory(const Case& c);
+/// Those windows get their memory from MPI_Alloc_mem.
+Case with_lockable_memory(Case c);
 
 bool any_step_has(const Case& c, std::string_view flag);
 

@@ -49,6 +49,8 @@ std::set<Reason> excuses_of(const Charge& charge) {
   if (any_step_has(charge.c, "unsafe")) excuses.insert(Reason::misuse);
   if (any_step_has(charge.c, "overflow")) excuses.insert(Reason::overflow);
   if (checks_exchange_status(charge.c)) excuses.insert(Reason::exchange_status);
+  if (!windows_locked_in_plain_memory(charge.c).empty())
+    excuses.insert(Reason::locked_plain_memory);
   if (!charge.forces_algorithm) return excuses;
   if (strains_algorithms(charge.c)) excuses.insert(Reason::forced_on_hard_call);
   if (has_odd_size(charge.c)) excuses.insert(Reason::forced_on_odd_size);
@@ -73,6 +75,9 @@ std::string_view Blame::explanation() const {
       return "The reduction overflows, and MPI does not say what it must then give.";
     case Reason::exchange_status:
       return "The program reads the status of MPI_Isendrecv, whose content MPI does not spell out.";
+    case Reason::locked_plain_memory:
+      return "The program locks memory that is not from MPI_Alloc_mem, which MPI does not require "
+             "to work.";
     case Reason::resource_limit:
       return "The program holds many handles at once, and MPI allows a library to have a limit.";
     case Reason::forced_and_refused:
@@ -92,8 +97,10 @@ std::string_view Blame::explanation() const {
 Blame blame(const Charge& charge) {
   const std::set<Reason> excuses = excuses_of(charge);
   if (excuses.contains(Reason::misuse)) return {Party::program, Reason::misuse};
-  if (excuses.contains(Reason::overflow)) return {Party::disputed, Reason::overflow};
-  if (excuses.contains(Reason::exchange_status)) return {Party::disputed, Reason::exchange_status};
+  for (const Reason reason :
+       {Reason::overflow, Reason::exchange_status, Reason::locked_plain_memory}) {
+    if (excuses.contains(reason)) return {Party::disputed, reason};
+  }
   if (charge.failure != nullptr && runs_out_of_handles(charge.c, *charge.failure))
     return {Party::disputed, Reason::resource_limit};
   if (charge.forces_algorithm && charge.failure != nullptr && is_refusal(*charge.failure))

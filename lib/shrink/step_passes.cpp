@@ -149,6 +149,8 @@ void close_epochs(Search& search) {
   }
 }
 
+void use_lockable_memory(Search& search) { search.offer(with_lockable_memory(search.best())); }
+
 void merge_loops(Search& search) {
   const auto holds_one_loop = [](const Step& step) {
     return step.is("repeat") && step.body.size() == 1 && step.body[0].is("repeat");

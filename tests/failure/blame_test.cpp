@@ -24,6 +24,19 @@ TEST(Blame, TheStatusOfANonblockingExchangeIsDisputed) {
   EXPECT_EQ(blame({case_of(2, "sendrecv world status")}).party, Party::library);
 }
 
+TEST(Blame, ALockOnMemoryFromMallocIsDisputed) {
+  const auto reason = [](const std::string& body) { return blame({case_of(2, body)}).reason; };
+  const std::string locks_all = "\nwin_lock_all w\nwin_unlock_all w\n";
+  for (const std::string& lock : {locks_all, std::string("\nwin_lock w\nwin_unlock w\n")}) {
+    EXPECT_EQ(reason("win w = create world" + lock), Reason::locked_plain_memory);
+    for (const char* window : {"create world memory=alloc_mem", "allocate world", "dynamic world"})
+      EXPECT_EQ(reason(fmt::format("win w = {}{}", window, lock)), Reason::no_excuse) << window;
+  }
+  EXPECT_EQ(reason("win w = create world\nget w sync=lock"), Reason::no_excuse);
+  EXPECT_EQ(reason("repeat 2 {\nwin w = create world\n}\nwin w = allocate world" + locks_all),
+            Reason::no_excuse);
+}
+
 TEST(Blame, AForcedAlgorithmAnswersOnlyForCallsThatEveryAlgorithmTakes) {
   const auto reason = [](int ranks, const std::string& body, bool forced) {
     return blame({case_of(ranks, body), forced}).reason;

@@ -59,6 +59,24 @@ TEST_F(Sweeping, EveryCallOfTheTableHasALegalCaseInEachMode) {
   }
 }
 
+TEST_F(Sweeping, LocksNoMemoryFromMalloc) {
+  grammar.transfers = {find_operation("get")};
+  const Form form = forms_of(grammar).front();
+  const Dimensions dimensions = dimensions_of(form, {2});
+  Row row(dimensions.size());
+  for (std::size_t k = 0; k < row.size(); ++k) {
+    const Arguments& values = dimensions[k].values;
+    const auto wanted = std::ranges::find_if(values, [](const std::string& value) {
+      return value == "create" || value.starts_with("win_lock");
+    });
+    if (wanted != values.end()) row[k] = static_cast<std::size_t>(wanted - values.begin());
+  }
+  const std::string text = print_case(case_for(form, dimensions, row, grammar));
+  EXPECT_TRUE(text.find("win_lock") != std::string::npos &&
+              text.find("memory=alloc_mem") != std::string::npos)
+      << text;
+}
+
 TEST_F(Sweeping, ReachesBothSidesOfAThresholdAndForcesNothingUntilTheEnd) {
   Sweep sweep(grammar, {2, 3});
   std::set<std::int64_t> sizes;

@@ -94,6 +94,20 @@ TEST(OtherBugs, AMisuseThatHasNothingToDoWithTheFailureIsDropped) {
             gather_on_five);
 }
 
+TEST(OtherBugs, TheLibraryIsBlamedForALockOnlyIfItFailsOnItsOwnMemoryToo) {
+  for (const bool needs_malloc : {false, true}) {
+    bool is_from_malloc = false;
+    FakeExecutor mpi(fails_if(fake::crash_in("MPI_Win_flush_all"), [&](const FakeCall& call) {
+      if (call.step.op->declares == Space::win)
+        is_from_malloc = call.step.is("create") && call.step.word("memory") == "malloc";
+      return call.step.is("win_flush_all") && (is_from_malloc || !needs_malloc);
+    }));
+    const Case c =
+        case_of(2, "win w = create world\nwin_lock_all w\nwin_flush_all w\nwin_unlock_all w");
+    EXPECT_EQ(blame({minimum_of(mpi, c).c}).party, needs_malloc ? Party::disputed : Party::library);
+  }
+}
+
 TEST(OtherBugs, AStandInMustNeedTheSettingThatTheOriginalNeeds) {
   for (const bool is_inherited : {false, true}) {
     FakeExecutor mpi([](const FakeCall& call) -> std::optional<Failure> {
