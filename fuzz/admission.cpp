@@ -209,6 +209,13 @@ Case without_idle_steps(Case c) {
   return without_unused(std::move(c), attached);
 }
 
+/// The last changes to a valid case. They keep it valid.
+Case finished(Case c, const Grammar& grammar) {
+  keep_one_algorithm(c, grammar);
+  rename(c, "");
+  return with_portable_locks(std::move(c));
+}
+
 std::optional<Case> tidied_within(Case c, const Grammar& grammar, double most_cost) {
   constexpr int most_steps = 14, most_with_auxiliaries = 24;
   if (step_count(c) > 2 * most_with_auxiliaries || least_cost_of(c.steps) > most_cost)
@@ -229,9 +236,7 @@ std::optional<Case> tidied_within(Case c, const Grammar& grammar, double most_co
       step_count(c) > most_with_auxiliaries)
     return std::nullopt;
   if (cost_of(c) > most_cost) return std::nullopt;
-  keep_one_algorithm(c, grammar);
-  rename(c, "");
-  return with_lockable_memory(std::move(c));
+  return finished(std::move(c), grammar);
 }
 
 }  // namespace
@@ -284,9 +289,7 @@ Case conform(Case c, int ranks, const Grammar& grammar) {
   replace_unsupported(c, grammar);
   c = repair(std::move(c));
   if (!has_own_transfer(c, grammar)) c.steps.clear();
-  keep_one_algorithm(c, grammar);
-  rename(c, "");
-  return with_lockable_memory(std::move(c));
+  return finished(std::move(c), grammar);
 }
 
 }  // namespace mpirepro::fuzz

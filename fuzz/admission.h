@@ -1,5 +1,4 @@
-// Makes any case one that the fuzzer may run: legal, within the grammar, and tidy. It locks only
-// memory that every library must let it lock.
+// Makes any case one that the fuzzer may run: legal, portable, within the grammar, and tidy.
 #pragma once
 
 #include "case/analysis.h"

@@ -294,7 +294,7 @@ Dimensions dimensions_of(const Form& form, const std::vector<int>& rank_counts) 
 Case case_for(const Form& form, const Dimensions& dimensions, const Row& row,
               const Grammar& grammar) {
   CaseWriter writer(form, dimensions, row);
-  Case c = with_lockable_memory(parse_case(writer.text()));
+  Case c = with_portable_locks(parse_case(writer.text()));
   if (const auto k = writer.position(dimension::algorithm)) c.env = grammar.algorithms.at(*k).env;
   if (const auto k = writer.position(dimension::placement)) c.env = grammar.placements.at(*k);
   return c;

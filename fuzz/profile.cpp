@@ -55,7 +55,7 @@ void tag_epochs(const Analysis& analysis, const Object& window, Tags& tags) {
     if (step.is("attach")) tags.insert("attach");
     if (step.op->family != Operation::Family::epoch || step.is("shared_query")) continue;
     tags.insert("open epoch");
-    if (step.is("win_lock") || step.is("win_lock_all")) tags.insert("passive");
+    if (step.is_win_lock()) tags.insert("passive");
     if (step.is("win_start")) tags.insert("pscw");
     if (step.op->find("local") != nullptr)
       tags.insert(step.flag("local") ? "local flush" : "flush");

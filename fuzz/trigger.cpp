@@ -56,7 +56,7 @@ std::vector<Case> neighbours_of(const Case& minimal, const Profile& culprit) {
   const auto add = [&](const std::function<void(Case&, Step&)>& change) {
     Case c = minimal;
     change(c, step_numbered(c, culprit.step));
-    if (is_valid(c)) cases.push_back(std::move(c));
+    if (is_valid(c)) cases.push_back(with_portable_locks(std::move(c)));
   };
   if (minimal.ranks == 1 || (minimal.ranks == 2 && culprit.tags.contains("one rank")))
     add([](Case& c, Step&) { c.ranks *= 2; });

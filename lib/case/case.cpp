@@ -156,14 +156,14 @@ bool strains_algorithms(const Case& c) {
   });
 }
 
-std::set<std::size_t> windows_locked_in_plain_memory(const Case& c) {
+std::set<std::size_t> unportably_locked_windows(const Case& c) {
   const auto steps = all_steps(c);
   std::map<std::string_view, std::size_t> declared_at;  // a later block may use a name again
   std::set<std::size_t> found;
   for (std::size_t number = 0; number < steps.size(); ++number) {
     const Step& step = *steps[number];
     if (step.op->declares == Space::win) declared_at[step.name] = number;
-    if (!step.is("win_lock") && !step.is("win_lock_all")) continue;
+    if (!step.is_win_lock()) continue;
     const auto window = declared_at.find(step.subject);
     if (window != declared_at.end() && steps[window->second]->is("create") &&
         steps[window->second]->word("memory") == "malloc")
@@ -172,9 +172,9 @@ std::set<std::size_t> windows_locked_in_plain_memory(const Case& c) {
   return found;
 }
 
-Case with_lockable_memory(Case c) {
+Case with_portable_locks(Case c) {
   const auto steps = all_steps(c);
-  for (const std::size_t number : windows_locked_in_plain_memory(c))
+  for (const std::size_t number : unportably_locked_windows(c))
     steps[number]->set("memory", "alloc_mem");
   return c;
 }

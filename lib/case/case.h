@@ -29,6 +29,7 @@ struct Step {
   [[nodiscard]] bool flag(std::string_view key) const { return !word(key).empty(); }
   [[nodiscard]] const Expr& expr(std::string_view key) const { return std::get<Expr>(value(key)); }
   [[nodiscard]] std::int64_t number(std::string_view key) const { return expr(key).value; }
+  [[nodiscard]] bool is_win_lock() const { return is("win_lock") || is("win_lock_all"); }
   /// An RMA step that only locks, accesses and unlocks, with no barrier round it.
   [[nodiscard]] bool runs_free() const { return args.contains("lock"); }
   /// The words of a parameter that are separated by commas.
@@ -107,12 +108,12 @@ std::string algorithm_family(const Step& step);
 /// not commute, or a reduce-scatter with uneven counts.
 bool strains_algorithms(const Case& c);
 
-/// The numbers of the `create` steps whose memory is from malloc, and whose window a `win_lock` or
-/// `win_lock_all` locks. A library need only lock memory that it has allocated, or that is attached
-/// to a dynamic window (MPI 4.0, section 12.5.3).
-std::set<std::size_t> windows_locked_in_plain_memory(const Case& c);
-/// Those windows get their memory from MPI_Alloc_mem.
-Case with_lockable_memory(Case c);
+/// MPI_Win_lock is portable only on a window whose memory MPI has allocated, or on a dynamic window
+/// (MPI 4.0, section 12.5.3). These are the numbers of the `create` steps that take their memory
+/// from malloc, though a `win_lock` or `win_lock_all` locks their window.
+std::set<std::size_t> unportably_locked_windows(const Case& c);
+/// The case with `memory=alloc_mem` on each unportably locked window.
+Case with_portable_locks(Case c);
 
 bool any_step_has(const Case& c, std::string_view flag);
 

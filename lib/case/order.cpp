@@ -74,7 +74,7 @@ auto measure(const Case& c) {
     }
   }
   const int nodes = c.ranks_per_node == 0 ? 0 : (c.ranks - 1) / c.ranks_per_node + 1;
-  return std::tuple(c.ranks, nodes, step_count(c), misuse, windows_locked_in_plain_memory(c).size(),
+  return std::tuple(c.ranks, nodes, step_count(c), misuse, unportably_locked_windows(c).size(),
                     c.env.size(), weight.intricacy, weight.magnitude);
 }
 

@@ -169,8 +169,8 @@ bool is_synchronisation(const Step& step) {
 
 bool takes_locks(const Step& step) {
   const std::string_view sync = step.word("sync");
-  return step.is("win_lock") || step.is("win_lock_all") || step.runs_free() || sync == "lock" ||
-         sync == "shared" || sync == "lock_all" || sync == "flush";
+  return step.is_win_lock() || step.runs_free() || sync == "lock" || sync == "shared" ||
+         sync == "lock_all" || sync == "flush";
 }
 
 bool is_local_to_rank(const Step& step) {

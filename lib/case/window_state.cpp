@@ -21,7 +21,7 @@ void WindowState::synchronise(const Facts& facts) {
     const int target =
         has_target ? target_of(facts, group_, static_cast<std::size_t>(rank)) : HeldLock::on_all;
     if (has_target && target < 0) continue;
-    if (step.is("win_lock") || step.is("win_lock_all")) {
+    if (step.is_win_lock()) {
       lock(facts, rank, target);
     } else if (step.is("win_unlock") || step.is("win_unlock_all")) {
       unlock(facts, rank, target);

@@ -49,8 +49,7 @@ std::set<Reason> excuses_of(const Charge& charge) {
   if (any_step_has(charge.c, "unsafe")) excuses.insert(Reason::misuse);
   if (any_step_has(charge.c, "overflow")) excuses.insert(Reason::overflow);
   if (checks_exchange_status(charge.c)) excuses.insert(Reason::exchange_status);
-  if (!windows_locked_in_plain_memory(charge.c).empty())
-    excuses.insert(Reason::locked_plain_memory);
+  if (!unportably_locked_windows(charge.c).empty()) excuses.insert(Reason::unportable_lock);
   if (!charge.forces_algorithm) return excuses;
   if (strains_algorithms(charge.c)) excuses.insert(Reason::forced_on_hard_call);
   if (has_odd_size(charge.c)) excuses.insert(Reason::forced_on_odd_size);
@@ -75,9 +74,9 @@ std::string_view Blame::explanation() const {
       return "The reduction overflows, and MPI does not say what it must then give.";
     case Reason::exchange_status:
       return "The program reads the status of MPI_Isendrecv, whose content MPI does not spell out.";
-    case Reason::locked_plain_memory:
-      return "The program locks memory that is not from MPI_Alloc_mem, which MPI does not require "
-             "to work.";
+    case Reason::unportable_lock:
+      return "The program locks a window whose memory is not from MPI_Alloc_mem, which MPI does "
+             "not require to work.";
     case Reason::resource_limit:
       return "The program holds many handles at once, and MPI allows a library to have a limit.";
     case Reason::forced_and_refused:
@@ -97,8 +96,7 @@ std::string_view Blame::explanation() const {
 Blame blame(const Charge& charge) {
   const std::set<Reason> excuses = excuses_of(charge);
   if (excuses.contains(Reason::misuse)) return {Party::program, Reason::misuse};
-  for (const Reason reason :
-       {Reason::overflow, Reason::exchange_status, Reason::locked_plain_memory}) {
+  for (const Reason reason : {Reason::overflow, Reason::exchange_status, Reason::unportable_lock}) {
     if (excuses.contains(reason)) return {Party::disputed, reason};
   }
   if (charge.failure != nullptr && runs_out_of_handles(charge.c, *charge.failure))

@@ -34,8 +34,9 @@ enum class Reason : std::uint8_t {
   /// The case checks the status of MPI_Isendrecv. One library gives that of the receive, another
   /// leaves it unset, and the standard does not spell it out.
   exchange_status,
-  /// The case locks a window whose memory is from malloc, which MPI does not require to work.
-  locked_plain_memory,
+  /// The case calls MPI_Win_lock on a window whose memory is from malloc, which MPI does not
+  /// require to work.
+  unportable_lock,
   /// Handles pile up in a loop until the library refuses another, and MPI lets it have limits.
   resource_limit,
   /// A setting forces an algorithm, which declines the call (`is_refusal`).

@@ -16,8 +16,8 @@ bool any_access(const Builder& b, const Object& window,
 
 /// Gives a window, or an attach step, memory of the program's own, with canaries round it.
 void provide_memory(Builder& b, Block& to, const Object& object, Window& window) {
-  // A library may lock only memory from MPI_Alloc_mem (MPI 4.0, section 12.5.3). A case that spells
-  // out its synchronisation says for itself which memory it locks.
+  // Locks are portable on memory from MPI_Alloc_mem. A case that spells out its synchronisation
+  // says for itself which memory it locks: see `unportably_locked_windows`.
   const bool locked = any_access(b, object, takes_locks);
   Parts parts;
   window.memory = b.allocate(parts, object.name + "_base", object.layout, window.cells,

@@ -133,9 +133,12 @@ void Search::offer_default(std::size_t step, const Parameter& parameter) {
   const auto is_known = [&](const NeededArgument& other) {
     return other.op == need.op && other.key == need.key;
   };
-  // A candidate that is invalid or no simpler "passes" too, but was never launched.
-  if (consider(c, Care::usual) == Answer::passes && estimates_.contains(print_case(c)) &&
-      can_be_needed(parameter) && need.is_lacking_in(c) && std::ranges::none_of(needs_, is_known))
+  if (consider(c, Care::usual) != Answer::passes) return;
+  // A candidate that is invalid or no simpler "passes" too, but was not launched, or failed
+  // earlier.
+  const auto launched = estimates_.find(print_case(c));
+  if (launched != estimates_.end() && launched->second.failures == 0 && can_be_needed(parameter) &&
+      need.is_lacking_in(c) && std::ranges::none_of(needs_, is_known))
     needs_.push_back(need);
 }
 

@@ -17,7 +17,7 @@ constexpr std::array structure_passes = std::to_array<Pass>({
     {{"deleting steps"}, delete_steps},
     {{"completing requests at once"}, settle_requests},
     {{"giving accesses their own epochs"}, close_epochs},
-    {{"locking memory from MPI_Alloc_mem"}, use_lockable_memory},
+    {{"making locks portable"}, use_portable_locks},
     {{"unwrapping blocks"}, unwrap_blocks},
     {{"merging loops"}, merge_loops},
     {{"dropping communicators and datatypes"}, use_parents},

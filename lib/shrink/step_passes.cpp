@@ -149,7 +149,7 @@ void close_epochs(Search& search) {
   }
 }
 
-void use_lockable_memory(Search& search) { search.offer(with_lockable_memory(search.best())); }
+void use_portable_locks(Search& search) { search.offer(with_portable_locks(search.best())); }
 
 void merge_loops(Search& search) {
   const auto holds_one_loop = [](const Step& step) {

@@ -110,7 +110,7 @@ void restore_defaults(Search& search) {
           "null_buffers", "wide", "uncommitted", "assert", "info"})
       step->args.erase(key);
   }
-  search.offer(repair(plain));
+  search.offer(with_portable_locks(repair(plain)));
   for (const Slot& slot : slots_of(search.best())) {
     const Parameter& parameter = *slot.parameter;
     if (parameter.scales || parameter.key == "times") continue;  // lower_numbers begins with those

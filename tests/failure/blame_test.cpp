@@ -28,7 +28,7 @@ TEST(Blame, ALockOnMemoryFromMallocIsDisputed) {
   const auto reason = [](const std::string& body) { return blame({case_of(2, body)}).reason; };
   const std::string locks_all = "\nwin_lock_all w\nwin_unlock_all w\n";
   for (const std::string& lock : {locks_all, std::string("\nwin_lock w\nwin_unlock w\n")}) {
-    EXPECT_EQ(reason("win w = create world" + lock), Reason::locked_plain_memory);
+    EXPECT_EQ(reason("win w = create world" + lock), Reason::unportable_lock);
     for (const char* window : {"create world memory=alloc_mem", "allocate world", "dynamic world"})
       EXPECT_EQ(reason(fmt::format("win w = {}{}", window, lock)), Reason::no_excuse) << window;
   }

@@ -51,7 +51,7 @@ TEST(Mutator, WritesOnlyLegalCasesThatSurviveTheirText) {
       SCOPED_TRACE(print_case(c));
       ASSERT_FALSE(lower(c, {}).body.empty());
       ASSERT_FALSE(any_step_has(c, "unsafe"));
-      ASSERT_TRUE(windows_locked_in_plain_memory(c).empty());
+      ASSERT_TRUE(unportably_locked_windows(c).empty());
       ASSERT_FALSE(profiles_of(c, grammar).empty());
       for (const Step* step : all_steps(c))
         ASSERT_TRUE(!step->flag("keep") || step->op->declares == Space::type || step->is("attach"));

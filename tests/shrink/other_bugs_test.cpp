@@ -108,6 +108,20 @@ TEST(OtherBugs, TheLibraryIsBlamedForALockOnlyIfItFailsOnItsOwnMemoryToo) {
   }
 }
 
+TEST(OtherBugs, MemoryThatOnlyALockNeededGoesWithTheLock) {
+  // The lock can go only once the count is small.
+  FakeExecutor mpi(
+      fails_if({symptom::WrongData{}, "MPI_Get", "wrong data"}, [](const FakeCall& call) {
+        return call.step.is("get") && call.facts.subject->step->is("create") &&
+               (call.step.word("sync") == "open" || call.step.number("count") < 10);
+      }));
+  const Case c = case_of(1,
+                         "win w = create world count=100\nwin_lock_all w\nget w count=100 "
+                         "sync=open\nwin_unlock_all w");
+  EXPECT_EQ(print_case(minimum_of(mpi, c).c),
+            print_case(case_of(1, "win w = create world\nget w data=1")));
+}
+
 TEST(OtherBugs, AStandInMustNeedTheSettingThatTheOriginalNeeds) {
   for (const bool is_inherited : {false, true}) {
     FakeExecutor mpi([](const FakeCall& call) -> std::optional<Failure> {
