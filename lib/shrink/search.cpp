@@ -134,11 +134,11 @@ void Search::offer_default(std::size_t step, const Parameter& parameter) {
     return other.op == need.op && other.key == need.key;
   };
   if (consider(c, Care::usual) != Answer::passes) return;
-  // A candidate that is invalid or no simpler "passes" too, but was not launched, or failed
-  // earlier.
+  // `consider` also answers `passes`, without a launch, for a candidate that is invalid or no
+  // simpler. Only launches that passed show a need.
   const auto launched = estimates_.find(print_case(c));
-  if (launched != estimates_.end() && launched->second.failures == 0 && can_be_needed(parameter) &&
-      need.is_lacking_in(c) && std::ranges::none_of(needs_, is_known))
+  if (launched != estimates_.end() && launched->second.always_passes() &&
+      can_be_needed(parameter) && need.is_lacking_in(c) && std::ranges::none_of(needs_, is_known))
     needs_.push_back(need);
 }
 

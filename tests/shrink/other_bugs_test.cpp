@@ -110,16 +110,24 @@ TEST(OtherBugs, TheLibraryIsBlamedForALockOnlyIfItFailsOnItsOwnMemoryToo) {
 
 TEST(OtherBugs, MemoryThatOnlyALockNeededGoesWithTheLock) {
   // The lock can go only once the count is small.
-  FakeExecutor mpi(
+  const auto bug =
       fails_if({symptom::WrongData{}, "MPI_Get", "wrong data"}, [](const FakeCall& call) {
         return call.step.is("get") && call.facts.subject->step->is("create") &&
                (call.step.word("sync") == "open" || call.step.number("count") < 10);
-      }));
-  const Case c = case_of(1,
-                         "win w = create world count=100\nwin_lock_all w\nget w count=100 "
-                         "sync=open\nwin_unlock_all w");
-  EXPECT_EQ(print_case(minimum_of(mpi, c).c),
-            print_case(case_of(1, "win w = create world\nget w data=1")));
+      });
+  // Another bug, of locks on memory from malloc, which a barrier before the lock hides.
+  const auto other_bug = fails_if(fake::crash_in("MPI_Win_lock_all"), [](const FakeCall& call) {
+    return call.step.is_win_lock() && !call.previous->is("barrier") &&
+           !unportably_locked_windows(call.c).empty();
+  });
+  for (const bool has_other_bug : {false, true}) {
+    FakeExecutor mpi(has_other_bug ? either(other_bug, bug) : bug);
+    const Case c = case_of(1,
+                           "win w = create world count=100\nbarrier world\nwin_lock_all w\n"
+                           "get w count=100 sync=open\nwin_unlock_all w");
+    EXPECT_EQ(print_case(minimum_of(mpi, c).c),
+              print_case(case_of(1, "win w = create world\nget w data=1")));
+  }
 }
 
 TEST(OtherBugs, AStandInMustNeedTheSettingThatTheOriginalNeeds) {
