@@ -27,7 +27,14 @@ TEST_P(Endings, AnOpenReceiveIsNotJudgedByTheMessageBeforeIt) {
 }
 
 TEST_P(Endings, ARankThatDiesJustAfterACallKeepsTheCallsOutcome) {
-  const Outcome run = watch_misuse("negative_tag_and_sudden_end");
+  // An error handler cannot play this part: after one, MPICH 5 returns MPI_SUCCESS.
+  build_stand_in(R"(#include <sys/mman.h>
+    enum { err_tag = 4 }; /* in Open MPI and in MPICH */
+    int MPI_Send(void** page) {
+      munmap(*page, 1);
+      return err_tag;
+    })");
+  const Outcome run = watch_misuse("negative_tag_and_sudden_end", "--preload stand_in.so");
   EXPECT_TRUE(run.status == 1 && run.json()["blame"] == nullptr) << run;
   EXPECT_TRUE(includes(examples_of(run, "error-code"), "gives -5 as the tag")) << run;
 }

@@ -302,24 +302,15 @@ static void wild_request(void) {
   MPI_Startall(2, requests);
 }
 
-static void* awaited_page;
-/* NOLINTNEXTLINE(readability-non-const-parameter): MPI's type of function */
-static void protect_awaited_page(MPI_Comm* comm, int* code, ...) {
-  (void)comm, (void)code;
-  mprotect(awaited_page, 1, PROT_NONE);
-}
-
-/* Rank 0 dies just after the bad call has returned, when the preload looks at the buffer of the
-   pending receive. */
+/* For a stand-in MPI_Send that fails, and unmaps the page whose address it is given. Rank 0 then
+ * dies just after the bad call has returned, when the preload looks at the buffer of the pending
+ * receive. */
 static void negative_tag_and_sudden_end(void) {
-  MPI_Errhandler handler;
   MPI_Request request;
   if (me != 0) return;
-  awaited_page = own_pages(sizeof(int));
-  MPI_Comm_create_errhandler(protect_awaited_page, &handler);
-  MPI_Comm_set_errhandler(WORLD, handler);
-  MPI_Irecv(awaited_page, 1, MPI_INT, peer, 0, WORLD, &request);
-  MPI_Send(words, 1, MPI_INT, peer, -5, WORLD);
+  void* page = own_pages(sizeof(int));
+  MPI_Irecv(page, 1, MPI_INT, peer, 0, WORLD, &request);
+  MPI_Send((void*)&page, sizeof page, MPI_BYTE, peer, -5, WORLD);
   MPI_Wait(&request, IGNORE);
 }
 
