@@ -209,7 +209,7 @@ Case without_idle_steps(Case c) {
   return without_unused(std::move(c), attached);
 }
 
-/// The last changes to a valid case. They keep it valid.
+/// Keeps one forced algorithm, renames the objects and makes locks portable. A valid case stays so.
 Case finished(Case c, const Grammar& grammar) {
   keep_one_algorithm(c, grammar);
   rename(c, "");

@@ -109,8 +109,8 @@ std::string algorithm_family(const Step& step);
 bool strains_algorithms(const Case& c);
 
 /// MPI_Win_lock is portable only on a window whose memory MPI has allocated, or on a dynamic window
-/// (MPI 4.0, section 12.5.3). These are the numbers of the `create` steps that take their memory
-/// from malloc, though a `win_lock` or `win_lock_all` locks their window.
+/// (MPI 4.0, section 12.5.3). Returns the places in `all_steps` of the `create` steps whose memory
+/// is from malloc and whose window a `win_lock` or `win_lock_all` locks.
 std::set<std::size_t> unportably_locked_windows(const Case& c);
 /// The case with `memory=alloc_mem` on each unportably locked window.
 Case with_portable_locks(Case c);

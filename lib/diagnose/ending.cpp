@@ -76,8 +76,8 @@ Attribution attribution_of_hang(const Examination& exam) {
       return Attribution::suspecting(Party::program);
     const auto is_understood = [&](const OpenCall& call) {
       const api::Call& row = *api::function_named(trace.site(call.site).function).call;
-      // After the real call, a rank is held up in the preload and not in the library. But one that
-      // polls is as likely to be found after the real call as in it.
+      // Once the library's function has returned, a rank is held up in the preload and not in the
+      // library. But one that polls is as likely to be found after that function as in it.
       if (call.has_returned && !row.has(api::trait::polls)) return false;
       return !call.events.empty() || !call.awaited.empty() || row.as<api::Request>() != nullptr;
     };

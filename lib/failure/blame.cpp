@@ -75,8 +75,8 @@ std::string_view Blame::explanation() const {
     case Reason::exchange_status:
       return "The program reads the status of MPI_Isendrecv, whose content MPI does not spell out.";
     case Reason::unportable_lock:
-      return "The program locks a window whose memory is not from MPI_Alloc_mem, which MPI does "
-             "not require to work.";
+      return "The program locks a window whose memory is not from MPI_Alloc_mem. MPI does not "
+             "require such a lock to work.";
     case Reason::resource_limit:
       return "The program holds many handles at once, and MPI allows a library to have a limit.";
     case Reason::forced_and_refused:

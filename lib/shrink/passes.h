@@ -25,7 +25,8 @@ void unwrap_blocks(Search& search);
 void settle_requests(Search& search);
 /// Gives each access an epoch of its own, in place of the case's own synchronisation.
 void close_epochs(Search& search);
-/// Gives locked windows memory from MPI_Alloc_mem, which takes an excuse from the library.
+/// Gives locked windows memory from MPI_Alloc_mem, so that a failure which remains is the
+/// library's.
 void use_portable_locks(Search& search);
 void merge_loops(Search& search);
 /// Uses a communicator's or datatype's parent in its place, and the world for `self`.
