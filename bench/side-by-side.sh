@@ -6,12 +6,23 @@ set -euo pipefail
 mpi=$1 cap=${2:-1200} ranks=15
 root=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
-trap '[ -z "${KEEP:-}" ] || cp -r "$work" "$KEEP"; rm -rf "$work"' EXIT
+# A program that C-Vise has broken can leave files in /dev/shm, so note.so lists those that it makes.
+# A name may have passed to another job, so the inode must match.
+touch "$work/made"
+clean_up() {
+  while read -r inode name; do
+    [ ! -e "/dev/shm/$name" ] || find "/dev/shm/$name" -inum "$inode" -delete
+  done <"$work/made"
+  [ -z "${KEEP:-}" ] || cp -r "$work" "$KEEP"
+  rm -rf "$work"
+}
+trap clean_up EXIT
 cd "$work"
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_osc=sm,pt2pt
 "mpicc.$mpi" -shared -fPIC -o faults.so "$root/tests/faults/faults.c"
 # C-Vise's launches get the same help against spinning ranks as mpirepro's.
 cc -shared -fPIC -O2 -o yield.so "$root/lib/launch/yield.c" -ldl
+cc -shared -fPIC -I"$root/lib/launch" -o note.so "$root/lib/finding/suite/check.d/note.c" -ldl
 cp "$root/examples/hub_spoke.c" program.c
 
 # Strict C99, and on a sound MPI a run in which watch finds nothing.
@@ -37,7 +48,8 @@ cat >interesting.sh <<END
 mpicc.$mpi -w -o program program.c 2>/dev/null || exit 1
 launch() {
   echo >>"$work/launches"
-  timeout 10 mpiexec.$mpi -n $ranks env LD_PRELOAD="$work/faults.so:$work/yield.so" PLANTED_FAULT=\$1 ./program </dev/null >out 2>&1
+  timeout 10 mpiexec.$mpi -n $ranks env LD_PRELOAD="$work/faults.so:$work/yield.so:$work/note.so" \\
+    CHECK_MADE="$work/made" PLANTED_FAULT=\$1 ./program </dev/null >out 2>&1
 }
 launch wide-lor && grep -q 'told to stop' out && launch none && ! grep -q 'told to stop' out
 END
